@@ -28,6 +28,7 @@ class Clean(msgspec.Struct, gc=False):
     value: float | None
     raw: float | None
     denoised: float | None
+    expected: float | None
     low: float | None
     high: float | None
     status: str
@@ -87,6 +88,7 @@ def as_clean(result: Result) -> Clean:
         result.value,
         result.raw,
         result.denoised,
+        result.expected,
         result.low,
         result.high,
         STATUS_NAMES[result.status],

@@ -18,23 +18,29 @@ REASONS = {
     Status.REPAIRED: {"spike", "stuck", "offset", "drift", "noise", "range"},
     Status.FILLED: {"missing"},
     Status.LOST: {"learning", "expired", "isolated", "late", "paused", "lagging", "state", "error"},
+    Status.SUSPECT: {"stuck", "offset", "drift", "noise", "range"},
 }
 
 
 def check_contract(result):
-    numbers = (result.value, result.raw, result.denoised, result.low, result.high)
+    numbers = (result.value, result.raw, result.denoised, result.expected, result.low, result.high)
     assert all(each is None or (type(each) is float and math.isfinite(each)) for each in numbers), result
     assert type(result.time) is int
     assert result.reason in REASONS[result.status], result
+    if result.expected is None:
+        assert result.low is result.high is None, result
+        assert result.status in (Status.LOST, Status.UNCHECKED, Status.SUSPECT), result
+    else:
+        assert result.low <= result.expected <= result.high, result
     if result.status is Status.LOST:
-        assert result.value is result.denoised is result.low is result.high is None, result
+        assert result.value is result.denoised is result.expected is None, result
     elif result.status is Status.UNCHECKED:
         assert result.value == result.raw == result.denoised is not None, result
-        assert result.low is result.high is None, result
+        assert result.expected is None, result
     else:
         assert (result.raw is None) == (result.status is Status.FILLED), result
-        assert result.value == (result.raw if result.status is Status.OK else result.denoised), result
-        assert result.low <= (result.high if result.status is Status.OK else result.value) <= result.high, result
+        passed = result.status in (Status.OK, Status.SUSPECT)
+        assert result.value == (result.raw if passed else result.denoised) is not None, result
 
 
 class Rig:

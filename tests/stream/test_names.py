@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reknit.stream.names import meaning, switches
+from reknit.stream.quantities import meaning, switches
 from reknit.stream.records import Kind
 from reknit.stream.rules import Patterns
 

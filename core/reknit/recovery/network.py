@@ -14,7 +14,7 @@ from reknit.recovery.records import APPRENTICESHIP, LARGEST, Fault, Graph, Score
 from reknit.recovery.screening import listen, screen
 from reknit.recovery.sensors import TRAITS, new_sensors, outline
 from reknit.recovery.storing import plain, structured
-from reknit.recovery.window import SHOWN, UNCHECKED, Window
+from reknit.recovery.window import UNCHECKED, Window
 
 Estimator = Literal["blend", "paper"]
 
@@ -97,9 +97,10 @@ class Recovery:
         if self.judged is not None and self.judged[:2] == (key, time):
             return self.judged[2]
         absurd = np.abs(column) > LARGEST
-        column, out = np.where(absurd, np.nan, column), np.empty((4, self.size))
+        column, out = np.where(absurd, np.nan, column), np.full((5, self.size), np.nan)
         if len(self.young):
-            out[:, self.young] = screen(self.sensors, self.young, column, self.step)
+            out[:4, self.young] = screen(self.sensors, self.young, column, self.step)
+            out[4] = np.where(np.isnan(column) | (out[0] > 0), out[1], np.nan)
             column[self.young[out[0, self.young] > 0]] = np.nan
         if self.blocks:
             self._ask_model(column, time, out)
@@ -119,7 +120,7 @@ class Recovery:
             use_dictionary_alone(self.sensors, self.blocks, column, out)
 
     def _verdicts(self, out: Floats) -> Verdicts:
-        return Verdicts(out[0].astype(np.int8), out[1], out[2], out[3], self.sensors["believed"] >= APPRENTICESHIP)
+        return Verdicts(out[0].astype(np.int8), out[4], out[1], out[2], out[3])
 
     def advance(self, column: Floats, time: int) -> Verdicts:
         """Close the step. Gives what `judge` would, at almost no cost if it has just judged this same column."""
@@ -134,10 +135,10 @@ class Recovery:
                     self.window.revise(sensor, self.findings["revised"][sensor], bool(verdicts.fault[sensor]))
         marks = verdicts.fault
         if len(self.young):
-            marks = np.where(verdicts.learned | (marks > 0), marks, UNCHECKED)
+            marks = np.where((self.sensors["believed"] >= APPRENTICESHIP) | (marks > 0), marks, UNCHECKED)
             listen(self.sensors, self.young, column, marks, self.step)
             self.young = self.young[self.sensors["believed"][self.young] < APPRENTICESHIP]
-        self.window.push(time, column, marks, out)
+        self.window.push(time, column, marks, out[:4])
         self.step, self.judged = self.step + 1, None
         return verdicts
 
@@ -215,13 +216,6 @@ class Recovery:
         """The window in time order: times (steps,) and the believed readings (steps, sensors)."""
         times, raw, marks = self.window.whole()
         return times, np.where(marks > 0, np.nan, raw)
-
-    def recent(self, sensor: int, steps: int) -> tuple[Ints, Floats, Verdicts]:
-        """Up to the last 256 steps of one sensor: times, raw readings and verdicts, an entry a step."""
-        window, steps = self.window, min(steps, SHOWN)
-        rings = window.raw, window.faults, window.marks, window.estimates, window.lows, window.highs
-        raw, faults, marks, estimate, low, high = (ring.rows[ring.places(steps), sensor] for ring in rings)
-        return window.times.last(steps)[:, 0], raw, Verdicts(faults, estimate, low, high, marks != UNCHECKED)
 
     def state(self) -> State:
         """A copy of everything, traits and model included. The blocks never change, so they are shared."""

@@ -18,4 +18,4 @@ def use_dictionary_alone(sensors: Records, blocks: list[Block], column: Floats, 
         rebuilt = omp(signal[None], block.dictionary, sparsity(len(members)))[0] @ block.dictionary
         floor = np.maximum(sensors["valid_low"][members], np.where(sensors["never_negative"][members], 0, -np.inf))
         out[1, members] = (center + spread * rebuilt).clip(floor, sensors["valid_high"][members])
-    out[2], out[3] = np.minimum(out[2], out[1]), np.maximum(out[3], out[1])
+    out[2], out[3], out[4] = np.minimum(out[2], out[1]), np.maximum(out[3], out[1]), out[1]

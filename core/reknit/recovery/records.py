@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from reknit.arrays import Bools, Floats, Ints
+from reknit.arrays import Floats, Ints
 
 MATURE = 1000  # readings, before which a sensor has not shown its range
 SENTINEL = 10.0  # error codes (85, -127, 999) lie at least so far off: the only scale for a sensor that never moved
@@ -32,26 +32,19 @@ class Traits:
 
     low: float = -math.inf  # the valid range: readings outside it are faults, and estimates stay inside it
     high: float = math.inf
-    rests: bool = False  # zero is a true value at any time: power, flow, light
-    surges: bool = False  # a sudden rise is a true event: smoke, gas, dust
-    bursty: bool = False  # only `range` is ever repaired: rain
+    bursty: bool = False  # it is never judged: rain
     held: bool = False  # it reports on change, and its last value stands in each step until then
     place: tuple[float, float] | None = None  # latitude and longitude, for the starting Laplacian
 
 
 class Verdicts(NamedTuple):
-    """One step's outcome, an entry a sensor.
+    """One step's outcome, an entry a sensor. The numbers are NaN where nothing can be said."""
 
-    `fault` is NONE for a believed or a missing reading. `estimate` is what to publish for a faulty or missing one, and
-    the denoised value of a believed one; it is NaN when nothing can be said. `low` and `high` are NaN with it.
-    A believed reading whose sensor is not `learned` has passed the range check at most.
-    """
-
-    fault: Ints
-    estimate: Floats
+    fault: Ints  # NONE for a believed or a missing reading
+    expected: Floats  # what a healthy sensor would have read: without the reading, if that is believed
+    denoised: Floats  # a believed reading less its white noise
     low: Floats
     high: Floats
-    learned: Bools
 
 
 class Score(NamedTuple):

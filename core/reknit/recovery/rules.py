@@ -85,15 +85,9 @@ def rule(sensor: Record, finding: Record) -> int:
     """The verdict of the plain rules, or UNDECIDED to leave it to the judge."""
     raw, faulty = finding.raw, sensor.fault != NONE
     calm = abs(raw - sensor.latest) <= 4 * (sensor.agitation + grain(sensor))
-    if (sensor.settled >= PATIENCE and calm) or math.isinf(sensor.settled):
+    if (sensor.together and sensor.settled >= PATIENCE and calm) or math.isinf(sensor.settled):
         finding.renewed = sensor.valid_low <= raw <= sensor.valid_high
         return NONE if finding.renewed else RANGE
-    low, high = bounds(sensor, MARGIN / 4)
-    if (
-        max(sensor.family[0], sensor.valid_low) < raw < min(sensor.family[1], sensor.valid_high)
-        and not low < raw < high
-    ):
-        return NONE
     if impossible(sensor, raw):
         return RANGE
     learning = sensor.believed < APPRENTICESHIP or sensor.history < LEAST_HISTORY

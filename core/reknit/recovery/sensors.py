@@ -35,9 +35,7 @@ PROFILE_WIDTH = 1.5  # slots, at least
 
 def new_sensors(traits: Sequence[Traits]) -> Records:
     sensors = np.zeros(len(traits), SENSOR)
-    sensors[TRAITS] = [
-        (t.low, t.high, t.rests, t.surges, t.bursty, t.held, t.place or (np.nan, np.nan)) for t in traits
-    ]
+    sensors[TRAITS] = [(t.low, t.high, False, False, t.bursty, t.held, t.place or (np.nan, np.nan)) for t in traits]
     sensors["reach"], sensors["earlier"] = (np.inf, -np.inf), np.nan
     return sensors
 

@@ -96,7 +96,10 @@ def judge(
             estimate, floor = finding.raw if finding.renewed else _denoise(sensor, finding), min(floor, finding.raw)
         estimate = min(max(estimate, floor), sensor.valid_high)
         out[0, i], out[1, i] = finding.fault, estimate
+        if not (finding.fault or math.isnan(finding.raw)):
+            estimate = min(max(finding.estimate, floor), sensor.valid_high)
         out[2, i], out[3, i] = min(max(low, floor), estimate), max(min(high, sensor.valid_high), estimate)
+        out[4, i] = estimate
 
 
 @inner

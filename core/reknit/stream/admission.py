@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reknit.stream.names import meaning
+from reknit.stream.quantities import meaning
 from reknit.stream.records import Kind, Reading
 from reknit.stream.roster import Key, Roster
 from reknit.stream.sensor import Sensor

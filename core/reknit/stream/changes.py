@@ -9,16 +9,19 @@ from reknit.stream.sensor import Sensor
 
 
 def command(roster: Roster, verb: str, name: str, uptime: int) -> list[str]:
-    if verb not in ("trust", "pause", "forget"):
-        raise ValueError(f"a command is trust, pause or forget, not {verb!r}")
+    if verb not in ("trust", "distrust", "pause", "forget"):
+        raise ValueError(f"a command is trust, distrust, pause or forget, not {verb!r}")
     sensors = select(roster, name)
     if verb == "forget":
         roster.forget(sensors, uptime)
-    else:
-        for sensor in sensors:
-            network = roster.networks[sensor.network]
-            network.flush(uptime)
-            (network.trust if verb == "trust" else network.pause)(sensor, max(network.clock.time, sensor.sent))
+        return [sensor.name for sensor in sensors]
+    for network in dict.fromkeys(sensor.network for sensor in sensors):
+        roster.networks[network].flush(uptime)
+    if verb == "distrust" and not (sensors := [sensor for sensor in sensors if sensor.standing.flagged]):
+        raise ValueError(f"{name!r} is not suspect, so there is nothing to confirm")
+    for sensor in sensors:
+        home = roster.networks[sensor.network]
+        getattr(home, verb)(sensor, max(home.clock.time, sensor.sent))
     return [sensor.name for sensor in sensors]
 
 

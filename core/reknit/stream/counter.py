@@ -1,4 +1,4 @@
-"""Counters: a glitch is withheld, and a real reset or jump passes once later readings confirm it.
+"""Counters: a fall or a jump is doubted until later readings confirm it.
 
 A counter's estimate is its last believed reading. Any higher one might be above the next true reading, which a
 consumer would book as a reset.
@@ -7,6 +7,7 @@ consumer would book as a reset.
 import math
 
 from reknit.recovery import Fault
+from reknit.stream.policy import Verdict
 from reknit.stream.records import SECOND
 from reknit.stream.sensor import Meter
 
@@ -49,6 +50,18 @@ def confirmed(meter: Meter, value: float) -> bool:
     if RESET * meter.level <= value < meter.level:
         return meter.confirmations >= SLIP
     return value > meter.doubted or (value > meter.level and meter.confirmations >= SLIP)
+
+
+def verdict(meter: Meter, time: int, raw: float, rate: Verdict) -> Verdict:
+    """From the model's verdict on the rate. `raw` has been counted, or is NaN."""
+    believed = raw == raw and not meter.fault
+    if believed and not rate.known:
+        return Verdict()
+    expected = meter.before[0] if believed and meter.before[0] <= raw else meter.level
+    if raw == raw and meter.fault:  # what the counter may have reached says nothing against a fall or a jump
+        return Verdict(meter.fault, expected, raw, expected, expected)
+    low, high = band(meter, time, believed, rate.low, rate.high)
+    return Verdict(Fault.NONE, expected, raw if believed else expected, min(low, expected), high)
 
 
 def band(meter: Meter, time: int, believed: bool, slowest: float, fastest: float) -> tuple[float, float]:

@@ -4,14 +4,13 @@ A fill is worked out when its step closes, so that it uses nothing later. It is 
 is overdue: half a period and its usual lag after the due time. A reading near that time cancels it.
 """
 
-import math
 from collections.abc import Iterator
 
 from reknit.recovery import Verdicts
 from reknit.stream.clock import Clock
 from reknit.stream.health import GIVEN_UP
-from reknit.stream.judge import Entry, Judge
 from reknit.stream.records import NEVER
+from reknit.stream.results import Entry, Judge
 from reknit.stream.sensor import Sensor
 
 LONGEST_LAG = 100  # periods; a sensor further behind than this is never due
@@ -67,7 +66,7 @@ class Dues:
     def owe(self, sensor: Sensor, verdicts: Verdicts | None) -> None:
         """The step is closing without a reading that was due in it."""
         for due in self.take(sensor, self.clock.end):
-            result = self.judge.result(sensor, due, math.nan, verdicts)
+            result = self.judge.fill(sensor, due, verdicts)
             sensor.owed.append(result)
             self.debtors[sensor] = None
             if result.reason in GIVEN_UP:

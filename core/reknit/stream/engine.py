@@ -95,7 +95,7 @@ class Engine:
             found.learner.adopt(None)
 
     def command(self, verb: str, name: str) -> list[str]:
-        """Trust, pause or forget a sensor, a device or a pattern. Gives the names; LookupError if there is none."""
+        """Trust, distrust, pause or forget a sensor, a device or a pattern. Gives the names, or raises LookupError."""
         return changes.command(self._roster, verb, name, self._scheduler.wall.uptime)
 
     def reconfigure(self, options: EngineOptions) -> None:

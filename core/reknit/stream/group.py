@@ -4,12 +4,12 @@ import math
 
 from reknit.stream import cadence, kinds
 from reknit.stream.health import Outlet
-from reknit.stream.judge import Judge
 from reknit.stream.learner import Learner
 from reknit.stream.ledger import Ledger
 from reknit.stream.matrix import Matrix
 from reknit.stream.options import EngineOptions, NetworkOptions
 from reknit.stream.records import NEVER, SECOND, Kind
+from reknit.stream.results import Judge
 from reknit.stream.sensor import REVIEW, Profile, Sensor
 
 GAP_STEPS = 64  # the most empty steps by which the model is told of a gap; after that it trusts nothing old anyway
@@ -103,7 +103,7 @@ class Group:
 
     def begin_step(self, time: int, held: list[Sensor]) -> None:
         self.matrix.open(time, held)
-        self.judge.alive = bool(held) and not all(sensor.fault for sensor in held)
+        self.judge.alive = not all(sensor.fault == "range" for sensor in held)
 
     def end_step(self, steps: int) -> None:
         self.judge.end_step()
@@ -123,13 +123,13 @@ class Group:
     def pause(self, sensor: Sensor, time: int) -> None:
         sensor.paused = True
         sensor.expect()
-        self.outlet.recover(sensor, time)
+        self.outlet.recover(sensor, time, "paused")
 
     def trust(self, sensor: Sensor, time: int) -> None:
         sensor.paused = False
         sensor.expect()
-        self.matrix.trust(sensor)
-        if sensor.meter is not None and sensor.meter.fault:
-            sensor.meter = None
-        if not sensor.missed:
-            self.outlet.recover(sensor, time)
+        self.judge.trust(sensor, time, "trusted")
+
+    def distrust(self, sensor: Sensor, time: int) -> None:
+        """Repair a suspect from its next reading or fill on."""
+        sensor.standing.distrusted, sensor.standing.offset = True, None

@@ -1,12 +1,13 @@
-"""A sensor's health follows from what is published for it; each change of fault is an event.
+"""A sensor's fault follows from what is published for it; each change of fault is an event.
 
-| result                   | fault                                   | expired or isolated |
-|--------------------------|-----------------------------------------|---------------------|
-| believed                 | ends                                    | no longer           |
-| wrong                    | becomes its reason                      |                     |
-| missing                  | becomes `missing` at the third in a row |                     |
-| lost, expired or isolated| becomes that reason                     | from now on         |
-| late                     | stays                                   |                     |
+| result                    | fault                                   | expired or isolated |
+|---------------------------|-----------------------------------------|---------------------|
+| ok, unchecked             | ends                                    | no longer           |
+| suspect                   | becomes its first reason                |                     |
+| repaired                  | becomes its reason                      |                     |
+| missing                   | becomes `missing` at the third in a row |                     |
+| lost, expired or isolated | becomes that reason                     | from now on         |
+| late                      | stays                                   |                     |
 """
 
 from reknit.stream.ledger import Ledger
@@ -25,49 +26,56 @@ class Outlet:
         self.counts = [0] * len(Status)
 
     def publish(self, sensor: Sensor, result: Result) -> None:
+        status, reason, time = result.status, result.reason or "", result.time
         self.ledger.results.append(result)
-        self.counts[result.status] += 1
-        if result.reason == "late":
+        self.counts[status] += 1
+        if reason == "late":
             return
-        sensor.sent = max(sensor.sent, result.time)
+        sensor.sent = max(sensor.sent, time)
         sensor.shown.append(result)
         if len(sensor.shown) > 2 * self.ledger.display:
             del sensor.shown[: -self.ledger.display]
-        if result.status <= Status.UNCHECKED:
-            self.recover(sensor, result.time)
+        if status <= Status.UNCHECKED:
+            self.recover(sensor, time)
             return
         if result.raw is not None:
             sensor.missed = 0
         else:
-            sensor.first_missed = sensor.first_missed if sensor.missed else result.time
+            sensor.first_missed = sensor.first_missed if sensor.missed else time
             sensor.missed += 1
-        if result.reason in GIVEN_UP:
-            sensor.lost = result.reason or ""
-            self.change(sensor, sensor.lost, result.time)
+        if reason in GIVEN_UP:
+            sensor.lost = reason
+            self.begin(sensor, status, reason, time)
+        elif status is Status.SUSPECT:
+            sensor.silence_told = False
+            if sensor.fault_status is not status:
+                self.begin(sensor, status, reason, time)
         elif result.raw is not None:
-            self.change(sensor, "range" if result.status is Status.LOST else result.reason or "", result.time)
-        elif sensor.missed >= SILENCE and not sensor.offline and not sensor.paused:
-            self.change(sensor, "missing", sensor.first_missed)
+            self.begin(sensor, status, "range" if status is Status.LOST else reason, time)
+        elif sensor.missed >= SILENCE and sensor.fault != "missing" and not sensor.offline and not sensor.paused:
+            self.begin(sensor, status, "missing", sensor.first_missed)
 
     def publish_due(self, sensor: Sensor, result: Result) -> None:
         """Publish a fill. The silence of a sensor that is given up has one message."""
         if result.reason in GIVEN_UP:
-            if sensor.mourned:
+            if sensor.silence_told:
                 return
-            sensor.mourned, sensor.due = True, NEVER
+            sensor.silence_told, sensor.due = True, NEVER
         self.publish(sensor, result)
 
-    def recover(self, sensor: Sensor, time: int) -> None:
-        sensor.missed, sensor.lost, sensor.mourned, sensor.trusted = 0, "", False, time
-        self.change(sensor, "", time)
+    def recover(self, sensor: Sensor, time: int, cause: str = "recovered") -> None:
+        sensor.missed, sensor.lost, sensor.silence_told, sensor.trusted = 0, "", False, time
+        self.end(sensor, time, cause)
 
-    def change(self, sensor: Sensor, fault: str, time: int) -> None:
-        if fault == sensor.fault:
-            return
+    def begin(self, sensor: Sensor, status: Status, fault: str, time: int) -> None:
+        if (fault, status) != (sensor.fault, sensor.fault_status):
+            sick_since = sensor.sick_since if sensor.fault else time
+            self.end(sensor, time, "changed")
+            sensor.fault, sensor.fault_status, sensor.since, sensor.sick_since = fault, status, time, sick_since
+            self.ledger.announce(time, sensor.device, sensor.quantity, status, fault, time)
+
+    def end(self, sensor: Sensor, time: int, cause: str) -> None:
         if sensor.fault:
-            self.ledger.announce("end", time, sensor.device, sensor.quantity, sensor.fault, sensor.since)
-        else:
-            sensor.sick_since = time
-        sensor.fault, sensor.since = fault, time
-        if fault:
-            self.ledger.announce("begin", time, sensor.device, sensor.quantity, fault, time)
+            names = sensor.device, sensor.quantity
+            self.ledger.announce(time, *names, sensor.fault_status, sensor.fault, sensor.since, cause)
+            sensor.fault, sensor.fault_status, sensor.since = "", Status.OK, time

@@ -18,7 +18,7 @@ STRIKES = 5  # steps in a row that fail before the network starts afresh
 
 def no_verdicts(size: int) -> Verdicts:
     unknown = np.full(size, np.nan)
-    return Verdicts(np.zeros(size, np.int8), unknown, unknown, unknown, np.zeros(size, bool))
+    return Verdicts(np.zeros(size, np.int8), unknown, unknown, unknown, unknown)
 
 
 class Learner:

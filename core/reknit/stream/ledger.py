@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from hashlib import blake2b
 
-from reknit.stream.records import Event, Result
+from reknit.stream.records import Event, Result, Status
 from reknit.stream.sensor import REVIEW
 
 EVENTS, ERRORS, SKIPPED = 200, 100, 1000  # how many of the latest are kept
@@ -40,16 +40,19 @@ class Ledger:
         if len(self.skipped) > 2 * SKIPPED:
             self.skipped = dict(list(self.skipped.items())[-SKIPPED:])
 
-    def announce(self, event: str, time: int, device: str, quantity: str, reason: str, since: int) -> None:
-        """The ids follow from the fault alone, so a restart gives the same ones."""
+    def announce(
+        self, time: int, device: str, quantity: str, status: Status, reason: str, since: int, cause: str | None = None
+    ) -> None:
+        """A fault begins, or ends for a `cause`. The ids follow from the fault alone, so a restart repeats them."""
         fault = blake2b(repr((device, quantity, reason, since)).encode(), digest_size=8).hexdigest()
-        record = Event(f"{fault}-{event}", time, device, quantity, event, reason, fault)
+        event = "end" if cause else "begin"
+        record = Event(f"{fault}-{event}", time, device, quantity, event, reason, fault, status.name.lower(), cause)
         self.events.append(record)
         self.recent.append(record)
 
     def presence(self, device: str, online: bool, time: int) -> None:
         if online and device in self.offline:
-            self.announce("end", time, device, "", "offline", self.offline.pop(device))
+            self.announce(time, device, "", Status.FILLED, "offline", self.offline.pop(device), "recovered")
         elif not online and device not in self.offline:
             self.offline[device] = time
-            self.announce("begin", time, device, "", "offline", time)
+            self.announce(time, device, "", Status.FILLED, "offline", time)

@@ -94,7 +94,7 @@ class Matrix:
         return self.learner.advance(self.column, self.time)
 
     def backfill(self, sensor: Sensor, time: int, value: float) -> None:
-        if sensor.row >= 0 and sensor.plain:
+        if sensor.row >= 0 and sensor.plain and sensor.could_read(value):
             self.learner.attempt(lambda recovery: recovery.backfill(sensor.row, time, value))
 
     def trust(self, sensor: Sensor) -> None:

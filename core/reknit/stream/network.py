@@ -4,10 +4,10 @@ import math
 from collections import deque
 
 from reknit.stream.clock import Clock, lower_median
-from reknit.stream.judge import Entry, passed_on
 from reknit.stream.ledger import Ledger
 from reknit.stream.options import EngineOptions
 from reknit.stream.records import NEVER, SECOND, Delivery, Reading
+from reknit.stream.results import Entry, passed_on
 from reknit.stream.sensor import Sensor
 from reknit.stream.steps import FAR, GATHER, Steps
 

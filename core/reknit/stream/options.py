@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from reknit.stream.records import Cadence, Kind
+from reknit.stream.records import Cadence, Kind, Repair
 
 HOUR, DAY = 3600.0, 86400.0
 SHORTEST, LONGEST = 0.001, 36500 * DAY
@@ -32,11 +32,13 @@ class SensorOptions:
     max_age: float | None = None
     """Seconds for which the value of a quiet on-change sensor is held."""
     min: float | None = None
-    """The lowest reading that can be true."""
+    """The lowest reading that can be true, in place of what its quantity can physically be."""
     max: float | None = None
     """The highest reading that can be true."""
     coordinates: tuple[float, float] | None = None
     """Its place as [latitude, longitude], or on a floor plan; gives the starting graph."""
+    repair: Repair | None = None
+    """As the top-level `repair`, for these sensors."""
 
     def __post_init__(self) -> None:
         check_durations(self, "period", "max_age")
@@ -67,6 +69,8 @@ class NetworkOptions:
 class EngineOptions:
     """Each field is a top-level key of the settings file."""
 
+    repair: Repair = Repair.SAFE
+    """`safe` replaces a reading only on evidence against the instrument; `all` suspects too; `none` only gaps."""
     estimator: Literal["blend", "paper"] = "blend"
     """`paper` estimates from the dictionary and the Laplacian alone."""
     retrain_interval: float | None = None

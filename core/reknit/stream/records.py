@@ -22,6 +22,14 @@ class Cadence(StrEnum):
     ON_CHANGE = "on_change"
 
 
+class Repair(StrEnum):
+    """Which readings may be replaced."""
+
+    SAFE = "safe"  # those with evidence against the instrument
+    ALL = "all"  # suspects too
+    NONE = "none"  # only gaps
+
+
 class Delivery(IntEnum):
     """How a reading reached us, which decides what it is evidence of."""
 
@@ -58,6 +66,7 @@ class Status(IntEnum):
     REPAIRED = 2
     FILLED = 3
     LOST = 4
+    SUSPECT = 5
 
 
 class Result(Struct, gc=False):
@@ -71,6 +80,7 @@ class Result(Struct, gc=False):
     high: float | None
     status: Status
     reason: str | None
+    expected: float | None = None
 
 
 class Event(Struct, gc=False):
@@ -83,3 +93,5 @@ class Event(Struct, gc=False):
     event: str
     reason: str
     fault: str = ""  # the same in a fault's begin and end, whose ids differ
+    status: str = ""  # of the results during the fault
+    cause: str | None = None  # of an end: recovered, changed, trusted, settled, paused or forgotten

@@ -65,7 +65,7 @@ class Roster:
 
     def _unindex(self, sensor: Sensor) -> None:
         """Its fault ends under the name that it began with."""
-        self.networks[sensor.network].outlet.change(sensor, "", max(sensor.sent, sensor.since))
+        self.networks[sensor.network].outlet.end(sensor, max(sensor.sent, sensor.since), "forgotten")
         del self.devices[sensor.device][sensor.quantity]
         if not self.devices[sensor.device]:
             del self.devices[sensor.device]

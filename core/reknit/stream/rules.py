@@ -1,16 +1,14 @@
 """The settings as they apply to one name."""
 
-import math
 import re
 from collections.abc import Iterable
 from fnmatch import translate
 from itertools import product
 from typing import Any
 
-from reknit.recovery import Traits
-from reknit.stream.names import Meaning, meaning, switches
 from reknit.stream.options import EngineOptions, SensorOptions
-from reknit.stream.records import SECOND
+from reknit.stream.quantities import Meaning, limits_of, meaning
+from reknit.stream.records import SECOND, Repair
 from reknit.stream.sensor import Profile, Sensor
 
 TABLE = "all"  # the network of a wide file
@@ -80,9 +78,8 @@ class Rules:
 
     def profile(self, sensor: Sensor) -> Profile:
         named = meaning(sensor.quantity or sensor.device, sensor.unit, sensor.format)
-        rests = named.rests or (named.kind is None and switches(sensor.name))
         matches = tuple(self.sensors.matches(*names_of(sensor.device, sensor.quantity)))
-        key = named._replace(network="", rests=rests), matches
+        key = named._replace(network=""), matches
         if key not in self.profiles:
             self.profiles[key] = self._profile(*key)
         return self.profiles[key]
@@ -92,15 +89,16 @@ class Rules:
         for index in matches:
             given = {key: value for key, value in vars(self.sensor_options[index]).items() if value is not None}
             own = overlay(own, given)
-        low, high = -math.inf if own.min is None else own.min, math.inf if own.max is None else own.max
         return Profile(
             kind=own.kind,
             hint=named.kind,
             cadence=own.cadence,
             period=round((own.period or 0) * SECOND),
             max_age=round((own.max_age or self.options.max_age) * SECOND),
-            traits=Traits(low, high, rests=named.rests, surges=named.surges, place=own.coordinates),
-            turn=math.tau if named.radians else 360.0,
+            limits=limits_of(named, own.kind or named.kind, own.min, own.max),
+            repair=Repair(own.repair or self.options.repair),
+            place=own.coordinates,
+            turn=named.turn,
         )
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from reknit.recovery import Traits
-from reknit.stream.records import NEVER, SECOND, Cadence, Kind, Result
+from reknit.stream.policy import Standing
+from reknit.stream.records import NEVER, SECOND, Cadence, Kind, Repair, Result, Status
+from reknit.stream.screening import Limits, Screen, possible
 
 YOUNG = 8  # readings, during which whatever lag it has is its usual one
 REVIEW = 32  # readings between two looks at a sensor's cadence and kind
@@ -22,7 +23,9 @@ class Profile(Struct, frozen=True):
     cadence: Cadence | None = None
     period: int = 0
     max_age: int = NEVER
-    traits: Traits = Traits()
+    limits: Limits = Limits()
+    repair: Repair = Repair.SAFE
+    place: tuple[float, float] | None = None
     turn: float = 360.0  # an angle's full circle
 
 
@@ -83,13 +86,15 @@ class Sensor:
     falls: int = 0
     zeros: int = 0
     ones: int = 0
-    refuted: bool = False  # it has done what a counter or a state cannot
+    wraps: int = 0  # passes through north, if it is an angle
+    refuted: bool = False  # it has done what a counter, an angle or a state cannot
     signed: bool = False  # an angle that has been negative
     meter: Meter | None = None
 
     # Its place in the open step.
     row: int = -1
     plain: bool = True  # the model takes its readings, and gives their verdicts, as they are
+    lively: bool = False  # a periodic level, which should not stand still
     queued: int = 0
     awaited: bool = False
     seen: int = 0  # the clock's count of busy steps at its newest reading
@@ -97,15 +102,18 @@ class Sensor:
     run: int = 0  # how far it has come during that step
 
     # Its health.
+    screen: Screen = field(default_factory=Screen)
+    standing: Standing = field(default_factory=Standing)
     paused: bool = False
     offline: str = ""  # the device that said so
     fault: str = ""
+    fault_status: Status = Status.OK
     since: int = 0
     sick_since: int = 0  # through changes of the fault's reason
     missed: int = 0
     first_missed: int = 0
     lost: str = ""  # expired or isolated
-    mourned: bool = False  # its silence has had its one message
+    silence_told: bool = False  # it is lost, and its silence has had its one message
     trusted: int = NEVER  # the time of its last believed reading
     sent: int = -NEVER
     shown: list[Result] = field(default_factory=list)
@@ -113,6 +121,9 @@ class Sensor:
     @property
     def name(self) -> str:
         return f"{self.device}/{self.quantity}" if self.quantity else self.device
+
+    def could_read(self, value: float) -> bool:
+        return possible(self.screen, self.profile.limits, value)
 
     def note(self, time: int, value: float) -> bool:
         """Remember its newest reading. True when its cadence and kind are due for a review."""
@@ -167,6 +178,7 @@ class Sensor:
         self.newest += change
         self.sent += change
         self.trusted += change
+        self.standing.steady_since = NEVER
         self.due += change
         self.owed.clear()
 
@@ -174,6 +186,7 @@ class Sensor:
         """Settle what follows from its cadence, its kind and the operator's word."""
         silent = self.paused or self.kind is Kind.STATE
         self.plain = not self.paused and self.kind in (Kind.LEVEL, Kind.BURSTY)
+        self.lively = self.kind in (Kind.LEVEL, Kind.ANGLE) and not self.on_change
         self.wait = NEVER if silent else self.profile.max_age if self.on_change else self.period or NEVER
         if silent:
             self.due = NEVER

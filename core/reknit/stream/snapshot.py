@@ -16,10 +16,12 @@ from msgspec import Raw, convert, msgpack, structs
 from reknit.arrays import State
 from reknit.recovery import Recovery
 from reknit.stream.clock import Clock, Wall
-from reknit.stream.judge import Entry
 from reknit.stream.network import Network
+from reknit.stream.policy import Standing
 from reknit.stream.records import Cadence, Event, Kind, Result, Status
+from reknit.stream.results import Entry
 from reknit.stream.scheduler import Scheduler
+from reknit.stream.screening import Screen
 from reknit.stream.sensor import Meter, Profile, Sensor
 
 VERSION = 1
@@ -78,7 +80,7 @@ def save_network(network: Network) -> dict[str, Any]:
         "clock": network.clock,
         "column": matrix.column.copy(),
         "time": matrix.time,
-        "barren": network.judge.barren,
+        "barren": network.judge.isolation,
         "alive": network.judge.alive,
         "intervals": list(network.intervals),
         "recovery": learner.attempt(Recovery.state),
@@ -119,7 +121,10 @@ def load(scheduler: Scheduler, state: State) -> None:
 
 
 def load_sensor(saved: dict[str, Any]) -> Sensor:
+    saved.setdefault("silence_told", saved.pop("mourned", False))
     sensor = Sensor(**saved)
+    sensor.screen, sensor.standing = convert(sensor.screen, Screen), convert(sensor.standing, Standing)
+    sensor.fault_status = Status(saved.get("fault_status", Status.REPAIRED if sensor.fault else Status.OK))
     sensor.kind, sensor.declared = Kind(sensor.kind), sensor.declared and Cadence(sensor.declared)
     sensor.meter = sensor.meter and convert(sensor.meter, Meter)
     return sensor
@@ -144,7 +149,7 @@ def load_network(network: Network, saved: dict[str, Any]) -> None:
     network.ahead = [Entry(sensors[index], *rest) for index, *rest in saved["ahead"]]
     network.clock = network.dues.clock = convert(saved["clock"], Clock)
     network.intervals = deque(saved["intervals"], network.intervals.maxlen)
-    network.judge.barren, network.judge.alive = saved["barren"], saved["alive"]
+    network.judge.isolation, network.judge.alive = saved["barren"], saved["alive"]
     if network.clock.step:
         network.judge.pace(network.clock.step)
     matrix.rows, matrix.column, matrix.time = (

@@ -4,17 +4,16 @@ A reading beyond the open step waits for the network's time to reach it. If that
 sensor's clock is taken to be fast, and it joins the open step.
 """
 
-import math
 from bisect import bisect_left
 from operator import attrgetter
 
 from reknit.stream.clock import Clock
 from reknit.stream.dues import Dues
 from reknit.stream.group import Group
-from reknit.stream.judge import Entry
 from reknit.stream.ledger import Ledger
 from reknit.stream.options import EngineOptions
 from reknit.stream.records import NEVER, SECOND
+from reknit.stream.results import Entry
 from reknit.stream.sensor import Sensor
 
 GATHER = SECOND  # the longest that a reading waits for others
@@ -94,7 +93,7 @@ class Steps(Group):
         gaps = self.dues.meet(sensor, time) if self.clock.step else []
         if sensor.on_change and sensor.wait < NEVER:
             sensor.hold, sensor.due = value, time + sensor.wait
-            if math.isnan(value) or sensor.offline:
+            if not sensor.could_read(value) or sensor.offline:
                 self.release(sensor, time + self.dues.stride(sensor))
         elif not self.clock.step:
             sensor.due = time + sensor.wait

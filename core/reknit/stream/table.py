@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from reknit.arrays import Floats
 from reknit.stream.admission import admit, wanted
-from reknit.stream.judge import Entry
 from reknit.stream.network import Network
+from reknit.stream.results import Entry
 from reknit.stream.roster import Roster
 from reknit.stream.rules import TABLE
 from reknit.stream.sensor import Sensor
@@ -16,7 +16,7 @@ GAP = 3  # an interval of this many steps is a hole in the file; a shorter one i
 def take_rows(roster: Roster, columns: Sequence[tuple[str, str]], times: Sequence[int], values: Floats) -> None:
     members: dict[str, dict[Sensor, int]] = {}
     for index, key in enumerate(columns):
-        if wanted(roster, key) and (sensor := admit(roster, key, 0, tabular=True, home=TABLE)):
+        if wanted(roster, key) and (sensor := admit(roster, key, 0, tabular=True, home="" if key[1] else TABLE)):
             if sensor in members.setdefault(sensor.network, {}):
                 raise ValueError(f"two columns are both the sensor {sensor.name!r}; check the aliases")
             members[sensor.network][sensor] = index
@@ -47,7 +47,7 @@ def take_row(network: Network, time: int, sensors: list[Sensor], values: list[fl
         if sensor.note(time, value):
             network.noted(sensor)
         if sensor.on_change:
-            sensor.hold = value
+            sensor.hold = value if sensor.could_read(value) else None
         sensor.arrival = time
         entries.append(Entry(sensor, time, value))
     if not entries:

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from reknit.arrays import Floats, Ints
 from reknit.recovery import Recovery, Score
-from reknit.stream.judge import REASONS
 from reknit.stream.network import Network
 from reknit.stream.records import Cadence, Event, Kind, Result, Status
 from reknit.stream.roster import Roster
@@ -23,6 +22,7 @@ class Health(StrEnum):
 
     LOST = "lost"
     FAULTY = "faulty"
+    SUSPECT = "suspect"
     MISSING = "missing"
     PAUSED = "paused"
     LEARNING = "learning"
@@ -85,7 +85,7 @@ def health_of(sensor: Sensor) -> Health:
     if sensor.missed or sensor.offline:
         return Health.MISSING
     if sensor.fault:
-        return Health.FAULTY
+        return Health.SUSPECT if sensor.fault_status is Status.SUSPECT else Health.FAULTY
     if not sensor.shown or sensor.shown[-1].reason in ("learning", "lagging", "error"):
         return Health.LEARNING
     return Health.HEALTHY
@@ -112,7 +112,7 @@ def sensor_view(sensor: Sensor) -> SensorView:
         sensor.arrival,
         sensor.count,
         latest,
-        sensor.profile.traits.place,
+        sensor.profile.place,
     )
 
 
@@ -132,26 +132,6 @@ def network_view(network: Network) -> NetworkView:
         model_time=learner.model_time,
         score=learner.attempt(Recovery.score),
     )
-
-
-def modelled(sensor: Sensor, recovery: Recovery, until: int) -> list[Result]:
-    """The sensor's last steps before `until`, as the model remembers them."""
-    times, raws, verdicts = recovery.recent(sensor.row, SERIES)
-    results = []
-    for time, raw, *verdict in zip(*(each.tolist() for each in (times, raws, *verdicts)), strict=True):
-        fault, estimate, low, high, learned = verdict
-        read, known = None if math.isnan(raw) else raw, math.isfinite(estimate + high - low)
-        if time >= until or not (known or (read is not None and not fault)):
-            continue
-        if read is None or fault:
-            value = estimate
-            status, reason = (Status.REPAIRED, REASONS[fault]) if fault else (Status.FILLED, "missing")
-        elif learned and known:
-            value, status, reason = raw, Status.OK, None
-        else:
-            value, estimate, low, high, status, reason = raw, raw, None, None, Status.UNCHECKED, "learning"
-        results.append(Result(time, sensor.device, sensor.quantity, value, read, estimate, low, high, status, reason))
-    return results
 
 
 class Views:
@@ -181,14 +161,8 @@ class Views:
         return sensor.network if sensor else ""
 
     def series(self, name: str) -> list[Result]:
-        """What was recently published for a sensor, oldest first. Where that is no longer kept, a result a step."""
-        sensor = self._roster.find(name)
-        network, shown = self._network(sensor.network), sensor.shown[-SERIES:]
-        if not shown or len(shown) == SERIES or not sensor.plain:
-            return shown
-        until = shown[0].time - network.clock.step // 2
-        older = network.learner.attempt(lambda recovery: modelled(sensor, recovery, until)) or []
-        return (older + shown)[-SERIES:]
+        """What was recently published for a sensor, oldest first."""
+        return self._roster.find(name).shown[-SERIES:]
 
     def neighbours(self, name: str) -> list[tuple[str, float]]:
         """Names and weights, strongest first."""

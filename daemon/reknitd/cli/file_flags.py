@@ -4,6 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
+Quantity = Annotated[
+    str, Option("--quantity", metavar="NAME", help="What the sensors measure, if the file does not say.")
+]
 Timezone = Annotated[
     str | None,
     Option("--timezone", metavar="ZONE", help="Zone of times that have none, such as Europe/Berlin; else UTC."),

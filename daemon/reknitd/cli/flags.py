@@ -12,3 +12,7 @@ State = Annotated[Path | None, Option("--state", metavar="DIR", help="The state 
 Http = Annotated[
     str | None, Option("--http", metavar="HOST:PORT", help="Status page and metrics; 127.0.0.1:9747 unless set.")
 ]
+Repair = Annotated[
+    str | None,
+    Option("--repair", metavar="safe|all|none", help="Replace only what is surely wrong, suspects too, or only gaps."),
+]

@@ -11,9 +11,7 @@ from reknitd.errors import BadInput
 
 def import_history(
     file: Annotated[Path, Argument(metavar="FILE", help="Past readings, as CSV or Parquet.")],
-    quantity: Annotated[
-        str, Option("--quantity", metavar="NAME", help="What the sensors measure, if the file does not say.")
-    ] = "",
+    quantity: file_flags.Quantity = "",
     config: flags.Config = None,
     state: flags.State = None,
     timezone: file_flags.Timezone = None,
@@ -33,8 +31,6 @@ def import_history(
     settings = load(config, state=state, timezone=timezone, decimal=decimal)
     options = FileOptions(settings.decoding.timezone, time_format, settings.decoding.decimal, encoding)
     with StateFolder(settings.state).locked() as folder, open_recording(file, options) as recording:
-        if quantity and recording.long and recording.columns != ["value"]:
-            raise BadInput(f"{file} has a sensor column, so its other columns name the quantities: drop --quantity")
         engine, summary = learn(recording, quantity, folder, settings.engine)
     console = Console(highlight=False)
     summary.show(console)

@@ -13,6 +13,8 @@ def replay(
     file: Annotated[Path, Argument(metavar="FILE", help="Readings, as CSV or Parquet.")],
     out: Annotated[Path, Option("--out", metavar="OUT.csv", help="Where the results go; - is the standard output.")],
     report: Annotated[Path | None, Option("--report", metavar="OUT.html", help="Also write a report.")] = None,
+    quantity: file_flags.Quantity = "",
+    repair: flags.Repair = None,
     config: flags.Config = None,
     timezone: file_flags.Timezone = None,
     time_format: file_flags.TimeFormat = None,
@@ -34,7 +36,7 @@ def replay(
         raise BadInput("--out and --report each need a file of their own, or an input would be overwritten")
     if report and not report.parent.is_dir():
         raise BadInput(f"--report: there is no folder {report.parent}")
-    settings = load(config, timezone=timezone, decimal=decimal)
+    settings = load(config, repair=repair, timezone=timezone, decimal=decimal)
     options = FileOptions(settings.decoding.timezone, time_format, settings.decoding.decimal, encoding)
     console = Console(stderr=str(out) in ("-", "/dev/stdout"), highlight=False)
     engine, summary, page = Engine(settings.engine, recorded=True), Summary(), None
@@ -45,7 +47,7 @@ def replay(
 
     with open_recording(file, options) as recording, replacing(out) as output:
         writer = ResultWriter(output, recording.long)
-        for results, events in play(recording, engine):
+        for results, events in play(recording, engine, quantity):
             writer.write(results)
             summary.add(results)
             if page:

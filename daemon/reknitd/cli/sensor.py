@@ -11,23 +11,25 @@ from reknitd.errors import Failure
 
 class Action(StrEnum):
     TRUST = "trust"
+    DISTRUST = "distrust"
     PAUSE = "pause"
     FORGET = "forget"
 
 
-DONE = {Action.TRUST: "trusted", Action.PAUSE: "paused", Action.FORGET: "forgot"}
+DONE = {Action.TRUST: "trusted", Action.DISTRUST: "distrusted", Action.PAUSE: "paused", Action.FORGET: "forgot"}
 
 
 def sensor(
-    action: Annotated[Action, Argument(metavar="trust|pause|forget")],
+    action: Annotated[Action, Argument(metavar="trust|distrust|pause|forget")],
     name: Annotated[str, Argument(metavar="NAME", help="DEVICE/QUANTITY, or a device for all of its sensors.")],
     config: flags.Config = None,
     state: flags.State = None,
 ) -> None:
     """Overrule the running daemon about a sensor.
 
-    trust believes it at the level where it now is, and ends a pause. pause passes its readings on unchecked. forget
-    drops all that is known of it. You need write access to the state folder.
+    trust believes it at the level where it now is, and ends a pause. distrust confirms a suspect, which is then
+    repaired until it agrees again or is trusted. pause passes its readings on unchecked. forget drops all that is known
+    of it. You need write access to the state folder.
     """
     from reknitd.settings import load
     from reknitd.store import StateFolder

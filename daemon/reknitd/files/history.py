@@ -30,7 +30,7 @@ def learn(recording: Recording, quantity: str, folder: StateFolder, options: Eng
     stored = folder.load()
     engine = Engine.restore(options, stored.engine, recorded=True) if stored else Engine(options, recorded=True)
     summary = Summary()
-    for results, _ in play(recording, engine, quantity):
+    for results, _ in play(recording, engine, quantity, as_messages=True):
         summary.add(results)
     folder.save(replace(stored, engine=engine.state()) if stored else Snapshot(engine.state()))
     return engine, summary

@@ -57,13 +57,14 @@ def number_cells(rows: Sequence[Sequence[float | None]]) -> list[str]:
 class ResultWriter:
     def __init__(self, file: TextIO, long: bool) -> None:
         self._file, self._long = file, long
-        file.write("time,sensor,value,raw,denoised,low,high,status,reason" + (",quantity\n" if long else "\n"))
+        file.write("time,sensor,value,raw,denoised,low,high,status,reason" + ",quantity" * long + ",expected\n")
 
     def write(self, results: list[Result]) -> None:
         numbers = number_cells([(it.value, it.raw, it.denoised, it.low, it.high) for it in results])
+        expected = number_cells([(it.expected,) for it in results])
         lines = [
             f"{_time(it.time)},{text_cell(it.device)},{cells},{_STATUS[it.status]},{it.reason or ''}"
-            + (f",{text_cell(it.quantity)}\n" if self._long else "\n")
-            for it, cells in zip(results, numbers, strict=True)
+            + (f",{text_cell(it.quantity)},{last}\n" if self._long else f",{last}\n")
+            for it, cells, last in zip(results, numbers, expected, strict=True)
         ]
         self._file.write("".join(lines))

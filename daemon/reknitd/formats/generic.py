@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from reknit.stream.names import meaning
+from reknit.stream.quantities import meaning
 from reknitd.formats.ecosystems import lorawan, rtl433, senml, telegraf, zigbee2mqtt
 from reknitd.formats.memory import Names
 from reknitd.formats.message import COMMAND, METADATA, Fields, Message, Reader, availability

@@ -28,6 +28,7 @@ STATE_CODES = {
     Health.MISSING: 3,
     Health.FAULTY: 4,
     Health.LOST: 5,
+    Health.SUSPECT: 6,
 }
 
 Family = type[CounterMetricFamily | GaugeMetricFamily]

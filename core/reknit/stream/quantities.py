@@ -1,10 +1,19 @@
-"""What a quantity's name says: the network that it belongs to, its kind, and how it may truly behave."""
+"""What a quantity's name says: the network that it belongs to, its kind, and what it can physically be.
 
+A name never makes a reading more believable.
+"""
+
+import math
 import re
 from functools import lru_cache
 from typing import NamedTuple
 
 from reknit.stream.records import Kind
+from reknit.stream.screening import FAINT_CODES, LARGEST, PLAIN_CODES, Limits
+
+Range = tuple[float, float]
+ANY, POSITIVE = (-LARGEST, LARGEST), (0.0, LARGEST)
+PERCENT = (0.0, 105.0)  # in fog a sound hygrometer reads a little over 100
 
 
 class Measure(NamedTuple):
@@ -12,40 +21,47 @@ class Measure(NamedTuple):
     spellings: str
     unit: str = ""  # the one that is meant when none is given
     kind: Kind | None = Kind.LEVEL  # None leaves it to the history
-    rests: bool = False
-    surges: bool = False
+    physical: Range = ANY  # in that unit
 
 
 # A name with two of these words is the earlier one: `flow_temperature`, `current_power`, `light_level`.
 MEASURES = (
     Measure("dew_point", "dewpoint dew", "c"),
     Measure("temperature", "temperature temp tmp temperatur temperatura tc tf tempc tempf degc degf", "c"),
-    Measure("humidity", "humidity hum humid humi rh relhum", "pct"),
-    Measure("moisture", "moisture moist vwc", "pct"),
-    Measure("pressure", "pressure press baro barometer", "hpa"),
-    Measure("co2", "co2 dioxide", "ppm", surges=True),
-    Measure("eco2", "eco2", "ppm", surges=True),
-    Measure("co", "co monoxide", "ppm", rests=True, surges=True),
-    *(Measure(name, name, "ugm3", surges=True) for name in ("pm1", "pm25", "pm4", "pm10", "no2", "so2", "nox")),
-    Measure("voc", "voc tvoc", "ppb", surges=True),
-    *(Measure(name, name, surges=True) for name in ("aqi", "iaq", "dust", "hcho", "turbidity", "radon")),
-    *(Measure(name, name, rests=True, surges=True) for name in ("smoke", "methane", "ch4", "lpg", "h2s", "nh3")),
-    Measure("noise", "noise sound", "db", surges=True),
-    Measure("direction", "direction dir winddir bearing heading azimuth", "deg", Kind.ANGLE),
-    Measure("rain", "rain rainfall rainrate precipitation precip snowfall lightning", "", Kind.BURSTY, rests=True),
-    Measure("power", "power apower watts pwr", "w", rests=True),
+    Measure("humidity", "humidity hum humid humi rh relhum", "pct", physical=PERCENT),
+    Measure("moisture", "moisture moist vwc", "pct"),  # often a bare converter's count
+    Measure("pressure", "pressure press baro barometer", "hpa"),  # a gauge reads below zero
+    Measure("co2", "co2 dioxide", "ppm", physical=(0, 1e6)),
+    Measure("eco2", "eco2", "ppm", physical=(0, 1e6)),
+    Measure("co", "co monoxide", "ppm"),  # electrochemical cells read a little below zero
+    *(Measure(name, name, "ugm3", physical=POSITIVE) for name in ("pm1", "pm25", "pm4", "pm10")),
+    *(Measure(name, name, "ugm3") for name in ("no2", "so2", "nox")),
+    Measure("voc", "voc tvoc", "ppb", physical=POSITIVE),
+    *(Measure(name, name, physical=POSITIVE) for name in ("aqi", "iaq", "dust", "hcho", "radon")),
+    *(Measure(name, name) for name in ("turbidity", "smoke", "methane", "ch4", "lpg", "h2s", "nh3")),
+    Measure("noise", "noise sound", "db"),
+    Measure("direction", "direction dir winddir wdir wd bearing heading azimuth", "deg", Kind.ANGLE),
+    Measure("rain", "rain rainfall rainrate precipitation precip snowfall lightning", "", Kind.BURSTY, POSITIVE),
+    Measure("power", "power apower watts pwr", "w"),
     Measure("voltage", "voltage volt volts", "v"),
-    Measure("illuminance", "illuminance illumination lux light luminosity", "lx", rests=True, surges=True),
-    Measure("irradiance", "irradiance radiation ghi", rests=True),
-    Measure("uv", "uv uvi", rests=True),
-    Measure("flow", "flow flowrate", rests=True),
-    Measure("speed", "speed windspeed velocity", rests=True),
-    Measure("rpm", "rpm", rests=True),
-    Measure("frequency", "frequency freq", "hz"),
-    Measure("energy", "energy aenergy", "", Kind.COUNTER, rests=True),
-    Measure("current", "current amps amperage", "a", rests=True),
+    Measure("illuminance", "illuminance illumination lux light luminosity", "lx", physical=POSITIVE),
+    Measure("irradiance", "irradiance radiation ghi"),  # net radiation is negative at night
+    Measure("uv", "uv uvi"),
+    Measure("flow", "flow flowrate"),
+    Measure("speed", "speed windspeed velocity"),
+    Measure("rpm", "rpm"),
+    Measure("frequency", "frequency freq", "hz", physical=POSITIVE),
+    Measure("energy", "energy aenergy", "", Kind.COUNTER),
+    Measure("current", "current amps amperage", "a"),
     Measure("level", "level"),
 )
+ABSOLUTE_ZERO = {"c": -273.15, "f": -459.67, "k": 0.0}
+# Ranges that follow from the whole name.
+NETWORK_RANGES = {"wind_speed": POSITIVE, "ph": (-1.0, 15.0)}
+# Codes that are everyday values of a quantity, or its full scale.
+NO_CODES = {"humidity": {99.9, 99.99}, "pressure": {999.0, 999.9, 99.9, 99.99}}
+# Words that make it a difference, which has no physical range.
+DIFFERENCES = {"diff", "difference", "delta", "change", "trend", "offset", "error", "anomaly", "flux", "deviation"}
 RANKS = {word: rank for rank, measure in enumerate(MEASURES) for word in measure.spellings.split()}
 # The case-blind spelling of a unit, and its name here.
 UNITS = {
@@ -78,7 +94,6 @@ AFTER = {
 VAGUE = {"value", "state", "sensor", "reading", "total", "today", "yesterday", "period", "factor"}
 COUNTS = {"total", "counter", "count", "pulses", "cumulative", "odometer", "meter", "kwh", "wh", "mwh", "m3"}
 STATES = {"mode", "status", "switch", "relay", "contact", "occupancy", "motion", "presence", "alarm", "door", "onoff"}
-MACHINES = {"pump", "inverter", "inv", "fan", "motor", "compressor", "pv", "solar", "turbine", "charger", "valve"}
 PARTS = re.compile(r"[./:]")
 WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+\d*|[A-Z]+(?![a-z])\d*|\d+")
 MIXED_CASE = re.compile(r"(?<![a-z])(?:[km]?wh|[hk]pa|[km][wva]|inhg|mmhg|dba?|eco2|t[cf])(?![a-z])", re.IGNORECASE)
@@ -88,9 +103,14 @@ PARTICLES = re.compile(r"(?<![a-z])pm[ _]?(?:(2)[._ ]?(5)|(1)[._]0|(10|1|4))(?!\
 class Meaning(NamedTuple):
     network: str
     kind: Kind | None
-    rests: bool = False
-    surges: bool = False
-    radians: bool = False
+    physical: Range = ANY
+    measure: str = ""  # empty if the name says nothing
+    unit: str = ""
+
+    @property
+    def turn(self) -> float:
+        """An angle's full circle."""
+        return math.tau if self.unit == "rad" else 360.0
 
 
 def words_of(quantity: str) -> list[str]:
@@ -105,11 +125,6 @@ def words_of(quantity: str) -> list[str]:
     return words
 
 
-def switches(name: str) -> bool:
-    """True if it names a machine, whose readings fall to zero when it stops."""
-    return any(word.lower().rstrip("0123456789") in MACHINES for word in WORD.findall(name))
-
-
 @lru_cache(maxsize=4096)
 def meaning(quantity: str, unit: str = "", source: str = "") -> Meaning:
     """One network name for every spelling of a quantity, and another for each unit that it comes in."""
@@ -121,7 +136,8 @@ def meaning(quantity: str, unit: str = "", source: str = "") -> Meaning:
     if measure is None:
         parts = [word for word in words if not word.isdigit()] or ["value"]
         kind = Kind.COUNTER if stems & COUNTS else Kind.STATE if stems & STATES else None
-        return Meaning("_".join(parts + [given] * bool(given and not named)), kind, rests=kind is Kind.COUNTER)
+        network = "_".join(parts + [given] * bool(given and not named))
+        return Meaning(network, kind, NETWORK_RANGES.get(network, ANY))
     unit = given or named
     parts = [*sorted(stems & BEFORE), measure.name, *sorted(stems & AFTER)]
     kind = measure.kind
@@ -133,4 +149,22 @@ def meaning(quantity: str, unit: str = "", source: str = "") -> Meaning:
         kind = Kind.LEVEL
     if unit and unit != measure.unit:
         parts.append(unit)
-    return Meaning("_".join(parts), kind, measure.rests, measure.surges, unit == "rad")
+    network, unit = "_".join(parts), unit or measure.unit
+    # A second measure or a difference in the name leaves in doubt what is measured: `rh_motor_current`.
+    physical = _physical(measure, network, unit) if len(set(ranks)) == 1 and not stems & DIFFERENCES else ANY
+    return Meaning(network, kind, physical, measure.name, unit)
+
+
+def _physical(measure: Measure, network: str, unit: str) -> Range:
+    if measure.name in ("temperature", "dew_point"):
+        return ABSOLUTE_ZERO.get(unit, -LARGEST), LARGEST
+    low, high = NETWORK_RANGES.get(network.removesuffix(f"_{unit}"), measure.physical)
+    return low, high if unit == measure.unit else LARGEST
+
+
+def limits_of(named: Meaning, kind: Kind | None, least: float | None, most: float | None) -> Limits:
+    """85 is what a DS18B20 reads before its first conversion: a plain code for °C, and none for other quantities."""
+    physical = (-named.turn / 2, named.turn * 1.001) if kind is Kind.ANGLE else named.physical
+    true = NO_CODES.get(named.measure, set()) | ({85.0} if named.measure else set())
+    probe = {85.0} if (named.measure, named.unit) == ("temperature", "c") else set()
+    return Limits(least, most, physical, PLAIN_CODES - true | probe, FAINT_CODES - true)
