@@ -21,12 +21,22 @@ def meter(values, quantity="energy", **options):
     return rig, series(rig, quantity, values)
 
 
-@pytest.mark.parametrize("glitch", [[0], [0] * 12, [17.3], [499.0], [65535], [65535, 65535], [0, 1e9, 0]])
-def test_a_counters_glitch_is_withheld(glitch):
+@pytest.mark.parametrize(
+    ("glitch", "reason"),
+    [([0], "spike"), ([17.3], "spike"), ([499.0], "spike"), ([70_000], "spike"), ([65535, 65535], "range")],
+)
+def test_a_counters_glitch_is_withheld(glitch, reason):
     rig, results = meter([500, *glitch, 500.3, 500.4])
     assert [result.value for result in results] == [500] * (1 + len(glitch)) + [500.3, 500.4]
     assert {result.status for result in results[1:-2]} == {Status.REPAIRED}
-    assert rig.faults("m") == [("begin", "spike"), ("end", "spike")]
+    assert rig.faults("m") == [("begin", reason), ("end", reason)]
+
+
+@pytest.mark.parametrize(("repair", "passed"), [("safe", 0), ("all", 500)])
+def test_a_counter_that_stays_at_zero_is_suspect_from_its_second_reading(repair, passed):
+    _, results = meter([500, *[0] * 12, 500.3], repair=repair)
+    assert [result.value for result in results] == [500, 500, *[passed] * 11, 500.3]
+    assert {result.expected for result in results[1:-1]} == {500}
 
 
 def test_a_real_reset_passes_once_the_counter_counts_on():
@@ -78,6 +88,20 @@ def test_an_angle_wraps():
     assert labels([fill, wrong]) == [("filled", "missing"), ("repaired", "range")]
     assert all(0 <= result.value <= 360 and min(result.value, 360 - result.value) < 20 for result in (fill, wrong))
     assert rig.views.history("wind_direction").values[-3, 0] == pytest.approx(11, abs=0.01)
+
+
+def test_an_angle_is_known_by_its_history_until_it_leaves_the_circle():
+    rig = Rig()
+    series(rig, "vane", [round(rig.random.gauss(0, 5) % 360, 1) for _ in range(70)])
+    assert rig.views.sensor("m/vane").kind is Kind.ANGLE
+    assert series(rig, "vane", [410, 420])[-1].value == 420
+    assert rig.views.sensor("m/vane").kind is Kind.LEVEL
+
+
+def test_a_name_does_not_make_a_lively_sensor_bursty():
+    rig = Rig()
+    series(rig, "rain", [round(rig.random.gauss(20, 1), 1) for _ in range(40)])
+    assert rig.views.sensor("m/rain").kind is Kind.LEVEL
 
 
 def test_rain_is_repaired_only_for_range():

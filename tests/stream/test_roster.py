@@ -115,10 +115,10 @@ def test_pause_trust_and_forget():
 def test_trust_ends_a_lockout():
     rig = Rig()
     rig.run(20)
-    assert labels(rig.of("e", rig.run(2, change={"e": 900}))) == [("repaired", "range")] * 2
+    assert labels(rig.of("e", rig.run(2, change={"e": 900}))) == [("repaired", "spike"), ("suspect", "offset")]
     rig.engine.command("trust", "e")
     assert untouched(rig.run(3, change={"e": 900.1}))
-    assert rig.faults("e") == [("begin", "range"), ("end", "range")]
+    assert rig.faults("e") == [("begin", "spike"), ("end", "spike"), ("begin", "offset"), ("end", "offset")]
 
 
 def test_an_unknown_name_is_an_error_that_names_it():

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from reknit.stream.records import MINUTE, Cadence, Status
+from reknit.stream.records import HOUR, MINUTE, Cadence, Status
 from tests.stream.rig import ROOMS, Rig, labels, untouched
 
 PERIOD = 10 * MINUTE
@@ -60,12 +60,32 @@ def test_an_outlier_as_first_reading_does_not_condemn_the_rest():
     assert rig.of("e", rig.run(1, change={"e": 2800}))[0].status is Status.REPAIRED
 
 
-def test_a_pump_that_stops_is_believed():
-    assert untouched(trained("power", near(620, 10, 4))([0.0] * 12 + [None] * 3))
+@pytest.mark.parametrize("quantity", ["power", "x"])
+def test_a_pump_that_stops_comes_through_from_its_second_reading(quantity):
+    assert untouched(trained(quantity, near(620, 10, 4))([0.0] * 12 + [None] * 3)[1:])
 
 
-def test_smoke_is_believed():
-    assert untouched(trained("pm25", near(11, 3, 0.8))([140.0, 265.0, 220.0, 130.0, 40.0]))
+@pytest.mark.parametrize("quantity", ["pm25", "temperature", "x"])
+def test_smoke_comes_through_and_is_flagged_whatever_it_is_called(quantity):
+    first, *rest = trained(quantity, near(11, 3, 0.8))([140.0, 265.0, 220.0, 130.0, 60.0])
+    assert labels([first]) == [("repaired", "spike")]
+    assert untouched(rest)
+    assert {result.status for result in rest} == {Status.SUSPECT}
+
+
+def test_a_sensor_that_dies_in_a_fire_is_not_filled_back_to_normal():
+    results = trained("temperature", near(21, 1, 0.05))([35.0, 52.0, 68.0, 74.0, -127.0, *[...] * 30])
+    assert {result.value for result in results[3:]} == {74}
+    assert all(abs(result.expected - 21.8) < 2 for result in results)
+
+
+def test_a_larger_fault_never_passes_where_a_smaller_one_is_caught():
+    def quiet_among_lively(step, index, draw):
+        return 20 + (0.2 if index == 4 else 5) * math.sin(step / 11) + draw.gauss(0, 0.03)
+
+    for size in (1.5, 3, 4.5, 30):
+        results = trained("temperature", quiet_among_lively)([lambda value, size=size: value + size] * 10)
+        assert {result.status for result in results[1:]} == {Status.SUSPECT}, size
 
 
 def test_a_local_shower_is_believed():
@@ -83,11 +103,11 @@ def test_a_panel_that_stays_flat_while_the_sun_sets_is_repaired():
     assert max(result.value for result in results[-6:]) < 100
 
 
-def test_an_offset_is_repaired_and_an_outage_filled_near_the_truth():
+def test_an_offset_is_flagged_and_an_outage_filled_near_the_truth():
     go, truths = trained("temperature", near(18, 3, 0.05)), []
     results = go([lambda value: truths.append(value) or value + 6] * 20 + [None] * 5)
-    assert [result.value for result in results[:20]] == pytest.approx(truths, abs=0.6)
-    assert untouched(results[20:])
+    assert [result.expected for result in results[:20]] == pytest.approx(truths, abs=0.6)
+    assert [result.status for result in results] == [Status.REPAIRED] + [Status.SUSPECT] * 19 + [Status.OK] * 5
     truths.clear()
     results = go([lambda value: truths.append(value) or ...] * 20)
     assert set(labels(results)) == {("filled", "missing")}
@@ -112,9 +132,41 @@ def test_a_sensor_that_was_moved_is_believed_when_the_operator_says_so():
     rig = Rig(trains=True)
     rig.run(120)
     moved = [rig.run(1, change={"e": rig.truth("e") + 15}) for _ in range(5)]
-    assert rig.of("e", moved[-1])[0].status is Status.REPAIRED
+    assert rig.of("e", moved[-1])[0].status is Status.SUSPECT
     rig.engine.command("trust", "e")
-    assert all(untouched(rig.run(1, change={"e": rig.truth("e") + 15})) for _ in range(20))
+    assert (rig.events[-1].status, rig.events[-1].cause) == ("suspect", "trusted")
+    after = [rig.run(1, change={"e": rig.truth("e") + 15})[-1] for _ in range(20)]
+    assert {result.status for result in after} == {Status.OK}
+
+
+def test_a_distrusted_suspect_is_repaired_until_it_agrees_again():
+    rig = Rig(trains=True)
+    rig.run(120)
+    with pytest.raises(ValueError, match="not suspect"):
+        rig.engine.command("distrust", "e")
+
+    def off(steps):
+        return [rig.of("e", rig.run(1, change={"e": rig.truth("e") + 15}))[0] for _ in range(steps)]
+
+    off(3)
+    assert rig.engine.command("distrust", "*") == ["e/temperature"]
+    assert all(it.status is Status.REPAIRED and abs(it.raw - 15 - it.value) < 1 for it in off(5))
+    assert labels(rig.of("e", rig.run(10))[-5:]) == [("ok", None)] * 5
+    assert off(3)[-1].status is Status.SUSPECT
+
+
+@pytest.mark.parametrize(("offset", "settles"), [(3, True), (40, False)])
+def test_a_steady_suspect_is_believed_after_seven_days_if_its_level_is_usual(offset, settles):
+    def truth(device):
+        return 10 + 3 * ROOMS.index(device) + 0.5 * math.sin(rig.steps / 4)
+
+    rig = Rig(trains=True)
+    rig.truth = truth
+    rig.run(200, period=HOUR)
+    results = [rig.of("a", rig.run(1, period=HOUR, change={"a": rig.rooms()["a"] + offset}))[0] for _ in range(200)]
+    assert {result.status for result in results[1 : 7 * 24]} == {Status.SUSPECT}
+    assert {result.status for result in results[-20:]} == {Status.OK if settles else Status.SUSPECT}
+    assert ("settled" in [event.cause for event in rig.events]) == settles
 
 
 def test_a_slow_on_change_sensor_is_not_repaired_for_changing():

@@ -96,7 +96,7 @@ COUNTS = {"total", "counter", "count", "pulses", "cumulative", "odometer", "mete
 STATES = {"mode", "status", "switch", "relay", "contact", "occupancy", "motion", "presence", "alarm", "door", "onoff"}
 PARTS = re.compile(r"[./:]")
 WORD = re.compile(r"[A-Z]?[^\W\dA-Z_]+\d*|[A-Z]+(?![a-z])\d*|\d+")
-MIXED_CASE = re.compile(r"(?<![a-z])(?:[km]?wh|[hk]pa|[km][wva]|inhg|mmhg|dba?|eco2|t[cf])(?![a-z])", re.IGNORECASE)
+MIXED_CASE = re.compile(r"(?<![a-z])(?:[km]?wh|[hk]pa|[km][wva]|inhg|mmhg|dba?|eco2|t[cf]|ph)(?![a-z])", re.IGNORECASE)
 PARTICLES = re.compile(r"(?<![a-z])pm[ _]?(?:(2)[._ ]?(5)|(1)[._]0|(10|1|4))(?!\d)", re.IGNORECASE)
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reknit.stream.quantities import meaning, switches
+from reknit.stream.quantities import meaning
 from reknit.stream.records import Kind
 from reknit.stream.rules import Patterns
 
@@ -60,13 +60,22 @@ def test_rain_is_a_counter_where_its_source_counts_it():
     assert [meaning("rain_mm", "", source).kind for source in ("json", "rtl_433")] == [Kind.BURSTY, Kind.COUNTER]
 
 
-def test_traits_by_name():
-    assert all(meaning(name).rests for name in ("pv_power", "flow", "lux"))
-    assert all(meaning(name).surges for name in ("pm25", "smoke", "CO2"))
-    assert not meaning("temperature").rests
-    assert not meaning("temperature").surges
-    assert switches("Pump3/value")
-    assert not switches("pumpkin/value")
+@pytest.mark.parametrize(
+    ("name", "possible", "impossible"),
+    [
+        ("temperature", (-196, 1400), (-280,)),
+        ("temperature_F", (-400,), (-470,)),
+        ("humidity", (0, 101.5), (-3, 130)),
+        ("co2", (0, 40_000), (-1, 2e6)),
+        ("wind_speed_kmh", (0, 300), (-2,)),
+        ("pH", (0, 14), (22,)),
+        ("humidity_change", (-8,), ()),
+        ("rh_motor_current", (-8, 340), ()),
+    ],
+)
+def test_what_a_quantity_can_physically_be(name, possible, impossible):
+    low, high = meaning(name).physical
+    assert tuple(value for value in possible + impossible if low <= value <= high) == possible
 
 
 @settings(derandomize=True, deadline=None)
