@@ -1,5 +1,6 @@
 """The dictionary update: one atom and its coefficients at a time (Sections III and V)."""
 
+import math
 from typing import TypeAlias
 
 import numpy as np
@@ -24,7 +25,7 @@ def update_atom(error: ArrayLike, coefficients: ArrayLike, laplacian: Matrix = N
     weights = as_array(coefficients, "coefficients", len(rows))
     if not weights.any():
         raise ValueError("coefficients are all zero: no signal uses the atom")
-    return _atom(rows, weights, _checked_spectrum(laplacian, alpha, rows.shape[1]))
+    return _atom(weights @ rows, weights @ weights, _checked_spectrum(laplacian, alpha, rows.shape[1]))
 
 
 def update_coefficients(
@@ -44,7 +45,7 @@ def update_coefficients(
         nodes = nodes[np.asarray(users)]
         if nodes.shape != (len(rows),) or len(np.unique(nodes)) != len(rows):
             raise ValueError(f"users must be {len(rows)} distinct indices, one for each row of error")
-    return _coefficients(rows, direction, smoother, nodes)
+    return _coefficients(rows @ direction, direction @ direction, smoother, nodes)
 
 
 def update_dictionary(
@@ -80,15 +81,16 @@ def sweep(
         users = used.nonzero()[0]
         if not len(users):
             continue
-        error = residual[users]
-        before = weights[users]
-        error += before[:, None] * atom
-        direction = _atom(error, before, spectrum)
-        if (length := np.sqrt(direction @ direction)) > 0:
+        # E is `rest` plus the atom's own part, and is never formed: the products with it are taken term by term.
+        rest, old, before = residual.take(users, axis=0), atom.copy(), weights[users]
+        energy = before.dot(before)
+        direction = _atom(before.dot(rest) + energy * old, energy, spectrum)
+        if (length := math.sqrt(direction.dot(direction))) > 0:
             atom[:] = direction / length
-        weights[users] = after = _coefficients(error, atom, smoother, users)
-        error -= after[:, None] * atom
-        residual[users] = error if complete else error * known[users]
+        pull = rest.dot(atom) + old.dot(atom) * before
+        weights[users] = after = _coefficients(pull, atom.dot(atom), smoother, users)
+        rest += np.array([before, -after]).T.dot(np.array([old, atom]))
+        residual[users] = rest if complete else rest * known[users]
     return dictionary, usage.T, residual
 
 
@@ -101,19 +103,18 @@ def spectrum_of(laplacian: Floats, alpha: float) -> Spectrum | None:
     return alpha * values, vectors
 
 
-def _atom(error: Floats, coefficients: Floats, spectrum: Spectrum | None) -> Floats:
-    pull, energy = coefficients @ error, coefficients @ coefficients
+def _atom(pull: Floats, energy: float, spectrum: Spectrum | None) -> Floats:
+    """Equation (12), from Eᵀv and ‖v‖²."""
     if spectrum is None:
         return pull / energy
     values, vectors = spectrum
-    return vectors @ (pull @ vectors / (energy + values))
+    atom: Floats = vectors.dot(pull.dot(vectors) / (energy + values))
+    return atom
 
 
-def _coefficients(error: Floats, atom: Floats, smoother: Smoother | None, users: Ints) -> Floats:
-    pull, energy = error @ atom, atom @ atom
-    if smoother is None:
-        return pull / energy
-    return smoother.solve(users, np.array([energy]), pull.reshape(-1, 1))[:, 0]
+def _coefficients(pull: Floats, energy: float, smoother: Smoother | None, users: Ints) -> Floats:
+    """Equation (17), from E d and ‖d‖²."""
+    return pull / energy if smoother is None else smoother.solve(users, energy, pull)
 
 
 def _checked_spectrum(laplacian: Matrix, alpha: float, size: int) -> Spectrum | None:

@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reknit.arrays import Bools, Floats, Ints, kernel
+from reknit.arrays import Bools, Floats, Ints
 from reknit.dictionary.checks import as_count, as_problem, as_weight
 from reknit.dictionary.rows import energies
 
 DEPENDENT = 1e-10  # an atom with less than this share of its energy outside the chosen ones' span adds nothing
 EXACT = 1e-24  # a gain below this share of the signal's energy is rounding
+BLOCK_ENTRIES = 2**15  # signals × atoms that are coded together: keeps the work in the processor's cache
 
 
 def omp(
@@ -32,100 +33,76 @@ def omp(
 
 def refit(signals: Floats, dictionary: Floats, support: Bools) -> Floats:
     """Return least-squares codes on a support (signals × atoms): the last step of Algorithm 2."""
-    return _code(signals, dictionary, len(dictionary), 0.0, support)
+    return _code(signals, dictionary, support.sum(axis=1).max(initial=0), 0.0, support)
 
 
 def _code(signals: Floats, dictionary: Floats, sparsity: int, error: float, allowed: Bools | None = None) -> Floats:
-    known = ~np.isnan(signals)
-    lengths = energies(dictionary)[None]
-    if known.all():
-        counts = np.full(len(signals), signals.shape[1])
-    else:
-        counts, signals = known.sum(axis=1), np.where(known, signals, 0)
-        visible = known @ (dictionary**2).T
-        lengths = np.where(visible > DEPENDENT * lengths, visible, 0)
-    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
-    codes = signals @ dictionary.T
-    _pursue(
-        codes,
-        scales if allowed is None else scales * allowed,
-        dictionary @ dictionary.T,
-        np.ascontiguousarray(dictionary.T),
-        known,
-        counts,
-        energies(signals),
-        error**2,
-        np.empty((min(sparsity, *dictionary.shape), len(dictionary))),
-        np.empty(len(dictionary)),
-        np.empty(len(dictionary), np.int64),
-    )
+    lengths = np.sqrt(energies(dictionary))
+    lengths[lengths == 0] = 1
+    atoms = dictionary / lengths[:, None]
+    gram, codes = atoms @ atoms.T, np.zeros((len(signals), len(atoms)))
+    steps, height = min(sparsity, *atoms.shape), max(1, BLOCK_ENTRIES // len(atoms))
+    for start in range(0, len(signals), height):
+        block = slice(start, start + height)
+        chosen, weights = _pursue(
+            signals[block], atoms, gram, steps, error, None if allowed is None else allowed[block]
+        )
+        taken = weights.nonzero()
+        codes[start + taken[1], chosen[taken]] = weights[taken] / lengths[chosen[taken]]
     return codes
 
 
-@kernel
 def _pursue(
-    codes: Floats,
-    scales: Floats,
-    gram: Floats,
-    columns: Floats,
-    known: Bools,
-    counts: Ints,
-    energy: Floats,
-    variance: float,
-    basis: Floats,
-    z: Floats,
-    chosen: Ints,
-) -> None:
-    """Turn each row of `codes` from the signal's correlations with the atoms into its code.
+    signals: Floats, atoms: Floats, gram: Floats, steps: int, error: float, allowed: Bools | None
+) -> tuple[Ints, Floats]:
+    """Return the unit atoms that each signal takes and their weights, both steps × signals.
 
-    The residual is never formed. Row t of `basis` is every atom's inner product with the t-th chosen atom after
-    Gram-Schmidt, which also makes it a row of the Cholesky factor. `scales` is 1 / ‖atom‖², or 0 to bar an atom,
-    in one row for all signals or a row for each. The last three arguments are work space.
+    The residual is never formed. `basis[t, i]` is every atom's inner product with the t-th atom of signal i after
+    Gram-Schmidt, which also makes it a row of the Cholesky factor. A signal that has stopped takes steps of zero.
     """
-    n_sensors, n_atoms = columns.shape
-    for i in range(len(codes)):
-        c, scale = codes[i], scales[i % len(scales)]
-        excess = energy[i] - variance * counts[i]
-        t = 0
-        while t < len(basis) and t < counts[i] and (excess > 0 or variance == 0):
-            j, best = -1, EXACT * energy[i]
-            for k in range(n_atoms):
-                score = c[k] * c[k] * scale[k]
-                if score > best:
-                    j, best = k, score
-            if j < 0:
-                break
-            b = basis[t]
-            if counts[i] == n_sensors:
-                for k in range(n_atoms):
-                    b[k] = gram[j, k]
-            else:
-                for k in range(n_atoms):
-                    b[k] = 0
-                for n in range(n_sensors):
-                    if known[i, n]:
-                        factor = columns[n, j]
-                        for k in range(n_atoms):
-                            b[k] += factor * columns[n, k]
-            for s in range(t):
-                factor = basis[s, j]
-                for k in range(n_atoms):
-                    b[k] -= factor * basis[s, k]
-            if b[j] * scale[j] < DEPENDENT:
-                c[j] = 0
-                continue
-            factor = 1 / np.sqrt(b[j])
-            gain = c[j] * factor
-            for k in range(n_atoms):
-                b[k] *= factor
-                c[k] -= gain * b[k]
-            z[t], chosen[t] = gain, j
-            excess -= gain * gain
-            t += 1
-        for k in range(n_atoms):
-            c[k] = 0
-        for s in range(t - 1, -1, -1):
-            value = z[s]
-            for later in range(s + 1, t):
-                value -= basis[s, chosen[later]] * c[chosen[later]]
-            c[chosen[s]] = value / basis[s, chosen[s]]
+    known = ~np.isnan(signals)
+    scales: Floats | Bools | None = allowed  # 1 / an atom's length on the known entries, or 0 to bar it
+    if complete := known.all():
+        counts = np.full(len(signals), signals.shape[1])
+    else:
+        counts, signals, visible = known.sum(axis=1), np.where(known, signals, 0), known @ (atoms**2).T
+        usable = visible > DEPENDENT if allowed is None else (visible > DEPENDENT) & allowed
+        scales = usable / np.sqrt(np.maximum(visible, DEPENDENT))
+    correlations, energy = signals @ atoms.T, energies(signals)
+    excess = energy - error**2 * counts if error else np.full(len(signals), np.inf)
+    least, offsets = np.sqrt(EXACT * energy), np.arange(len(signals)) * len(atoms)
+
+    basis = np.empty((steps, *correlations.shape))
+    chosen = np.empty((steps, len(signals)), np.intp)
+    gains, reciprocals = np.empty((2, steps, len(signals)))  # the latter, of the Cholesky factor's diagonal
+    links = []  # the factor's columns, above the diagonal
+    while (t := len(links)) < steps:
+        scores = np.abs(correlations)
+        if scales is not None:
+            scores *= scales
+        chosen[t] = best = scores.argmax(axis=1)
+        places = offsets + best
+        going = (scores.take(places) > least) & (excess > 0) & (t < counts)
+        if not going.any():
+            break
+        link = basis[:t].reshape(t, correlations.size).take(places, axis=1)
+        length = 1 if complete else visible.take(places)
+        novelty = length - energies(link.T)
+        if (dependent := going & (novelty < DEPENDENT * length)).any():
+            correlations.put(places[dependent], 0)
+            continue
+        links.append(link)
+        reciprocals[t] = going / np.sqrt(np.where(going, novelty, 1))
+        gains[t] = correlations.take(places) * reciprocals[t]
+        if t + 1 < steps:
+            overlaps = gram.take(best, axis=0) if complete else (atoms.take(best, axis=0) * known) @ atoms.T
+            if t:
+                overlaps -= np.einsum("si,sik->ik", link, basis[:t])
+            np.einsum("i,ik->ik", reciprocals[t], overlaps, out=basis[t])
+            correlations -= np.einsum("i,ik->ik", gains[t], basis[t], out=overlaps)
+            excess -= gains[t] ** 2
+
+    for t in reversed(range(len(links))):  # back substitution turns the gains into weights
+        gains[t] *= reciprocals[t]
+        gains[:t] -= links[t] * gains[t]
+    return chosen[: len(links)], gains[: len(links)]

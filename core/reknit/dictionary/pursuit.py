@@ -8,7 +8,7 @@ from reknit.arrays import Bools, Floats
 from reknit.dictionary.checks import Matrix, as_array, as_count, as_laplacian, as_problem, as_weight
 from reknit.dictionary.matching import omp, refit
 from reknit.dictionary.rows import energies, pop_largest, residuals
-from reknit.dictionary.smoothing import Smoother
+from reknit.dictionary.smoothing import Smoother, System
 
 ADMM_STEPS = 5
 RHO = 1.0
@@ -23,9 +23,9 @@ def solve_sylvester(dictionary: ArrayLike, manifold: Matrix, right: ArrayLike, b
     """
     atoms = as_array(dictionary, "dictionary", None, None)
     target = as_array(right, "right (signals × atoms)", None, len(atoms))
-    smoother = Smoother(as_laplacian(manifold, "manifold", len(target)), as_weight(beta, "beta"))
+    matrix = as_laplacian(manifold, "manifold", len(target)) * as_weight(beta, "beta")
     shifts, basis = _diagonalise(atoms, as_weight(rho, "rho", positive=True))
-    return smoother.solve(np.arange(len(target)), shifts, target @ basis) @ basis.T
+    return System(matrix, shifts).solve(target @ basis) @ basis.T
 
 
 def graph_pursuit(
@@ -62,9 +62,11 @@ def smooth_codes(
     residual = residuals(signals, dictionary, codes)
     support = _admm_support(residual, dictionary, codes, smoother, rho, n_iter)
     moved = np.flatnonzero((support != (codes != 0)).any(axis=1))
+    if not len(moved):
+        return codes
     old, new = codes[moved], refit(signals[moved], dictionary, support[moved])
     change, result = new - old, codes.copy()
-    slope = 2 * (smoother.matrix @ codes)[moved] + smoother.degrees[moved, None] * change
+    slope = 2 * (smoother.matrix[moved] @ codes) + smoother.degrees[moved, None] * change
     roughening = np.einsum("ij,ij->i", slope, change)
     worsening = energies(residuals(signals[moved], dictionary, new)) - energies(residual[moved])
     better = worsening + roughening < -TIE * energies(old)
@@ -77,22 +79,24 @@ def _admm_support(
 ) -> Bools:
     """Iterate (21), and return where Z is not zero. Only that is kept, so single precision will do."""
     shifts, basis = (part.astype(np.float32) for part in _diagonalise(dictionary, rho))
-    scale, nodes = np.abs(codes).max(), np.arange(len(codes))
-    sparse = csr_array((codes / scale).astype(np.float32))  # Z, whose rows keep their number of entries
-    counts = np.diff(sparse.indptr)
-    owners, ranks = np.nonzero(np.arange(counts.max()) < counts[:, None])
+    scale, system = np.abs(codes).max(), System(smoother.matrix, shifts)
+    owners, atoms = np.divmod(np.flatnonzero(codes != 0), len(dictionary))
+    starts = np.searchsorted(owners, np.arange(len(codes) + 1))
+    ranks, most = np.arange(len(owners)) - starts[owners], np.diff(starts).max()
+    weights = (codes[owners, atoms] / scale).astype(np.float32)
+    sparse = csr_array((weights, atoms, starts), codes.shape)  # Z, whose rows keep their number of entries
 
     # x, z and u are X, Z and U in the eigenvectors of D Dᵀ. Each step solves (22) for the change in x alone, and
     # `right` carries what that solve left over. Holes hold the values that the start gives them.
     x = sparse @ basis
     target, u = x.copy(), np.zeros_like(x)
     right = (residual / scale).astype(np.float32) @ (dictionary.T.astype(np.float32) @ basis)
-    right -= smoother.matrix.astype(np.float32) @ x
+    right -= system.matrix @ x
     for _ in range(n_iter):
-        x += smoother.solve(nodes, shifts, right, ADMM_TOLERANCE)
+        x += system.solve(right, ADMM_TOLERANCE)
         u += x
         dense = u @ basis.T
-        sparse.indices[:] = pop_largest(np.abs(dense), counts.max())[0][owners, ranks]
+        sparse.indices[:] = pop_largest(np.abs(dense), most)[0][owners, ranks]
         sparse.data[:] = dense[owners, sparse.indices]
         z = sparse @ basis
         u -= z

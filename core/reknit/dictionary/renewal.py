@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from reknit.arrays import Floats
+from reknit.arrays import Bools, Floats
 from reknit.dictionary.rows import energies, roughly_filled, unit
 
 POWER_STEPS = 4  # enough to find a direction that stands out, and no other matters
+BLOCK_ATOMS = 12  # searched together: more save calls, but multiply more rows that an atom does not use
 MOST_RENEWED = 0.1  # share of the atoms in one round: each estimate below assumes that the others stay
 COST_SHARE = 0.5  # of the loss that an atom's twin cannot make up, the other atoms make up about half
 
@@ -24,8 +25,10 @@ def renew_atoms(dictionary: Floats, codes: Floats, residual: Floats, random: np.
     atoms cost nothing. An atom that stands for two leaves its users' residuals along one direction, and is split
     along it. An exchange is made only if it is expected to win more than it costs.
     """
-    leading = [_leading(residual[used], atom, random) for used, atom in zip(codes.T != 0, dictionary, strict=True)]
-    directions = np.array(leading)
+    used, directions = codes.T != 0, random.standard_normal(dictionary.shape)
+    for start in range(0, len(dictionary), BLOCK_ATOMS):
+        block = slice(start, start + BLOCK_ATOMS)
+        directions[block] = _leading(residual, used[block], dictionary[block], directions[block])
     strengths, loads = np.sqrt(energies(directions)), energies(codes.T)
     likeness = (dictionary @ dictionary.T) ** 2
     np.fill_diagonal(likeness, 0)
@@ -46,10 +49,14 @@ def renew_atoms(dictionary: Floats, codes: Floats, residual: Floats, random: np.
     return unit(renewed)
 
 
-def _leading(rows: Floats, atom: Floats, random: np.random.Generator) -> Floats:
-    """Return the rows' leading direction across `atom`, with their energy along it as its length."""
-    direction = random.standard_normal(len(atom))
+def _leading(residual: Floats, used: Bools, atoms: Floats, directions: Floats) -> Floats:
+    """Return the leading direction across each atom of its users' residuals, with their energy along it as its length.
+
+    `used` is atoms × signals, and `directions` are where the power iteration starts.
+    """
+    users = used.any(axis=0)
+    rows, mask = residual[users], used[:, users].astype(float, order="C")
     for _ in range(POWER_STEPS):
-        direction = rows @ (direction / (np.sqrt(direction @ direction) or 1)) @ rows
-        direction -= (direction @ atom) * atom
-    return direction
+        directions = (unit(directions) @ rows.T * mask) @ rows
+        directions -= np.einsum("ij,ij->i", directions, atoms)[:, None] * atoms
+    return directions

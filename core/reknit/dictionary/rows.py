@@ -22,14 +22,15 @@ def pop_largest(scores: Floats, count: int) -> tuple[Ints, Floats]:
 
     For the few that are wanted here, repeated argmax is several times quicker than argpartition.
     """
-    rows = np.arange(len(scores))
-    columns = np.empty((len(scores), count), np.intp)
-    values = np.empty((len(scores), count), scores.dtype)
+    scores = np.ascontiguousarray(scores)
+    flat, offsets = scores.ravel(), np.arange(len(scores)) * scores.shape[1]
+    columns = np.empty((count, len(scores)), np.intp)
+    values = np.empty((count, len(scores)), scores.dtype)
     for rank in range(count):
-        columns[:, rank] = best = scores.argmax(axis=1)
-        values[:, rank] = scores[rows, best]
-        scores[rows, best] = -np.inf
-    return columns, values
+        places = offsets + scores.argmax(axis=1, out=columns[rank])
+        values[rank] = flat[places]
+        flat[places] = -np.inf
+    return columns.T, values.T
 
 
 def known_mean(values: Floats, axis: int) -> Floats:

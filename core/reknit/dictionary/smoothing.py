@@ -1,14 +1,17 @@
 """The one sparse linear system of the paper, (s I + β L) x = b, which (17), (22) and interpolation all come to."""
 
+import math
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from reknit.arrays import Floats, Ints, kernel
+from reknit.arrays import Floats, Ints
 from reknit.dictionary.rows import known_mean, roughly_filled
 
 PRECISE = 1e-12  # residual, relative to the right-hand side
 MAX_STEPS = 10_000  # steps grow as the root of β · degree / s, so this covers any ratio of use
 FAINT = 1e-9  # pull toward the fallback, relative to the largest degree: felt only by nodes with no path to a value
+WEAK = 0.5  # while edges weigh less than this share of the diagonal, Jacobi's cheap steps beat conjugate gradients
 
 
 class Smoother:
@@ -16,23 +19,65 @@ class Smoother:
 
     def __init__(self, laplacian: csr_array, beta: float) -> None:
         self.matrix = beta * laplacian
-        self._starts = laplacian.indptr.astype(np.int64)
-        self._neighbours = laplacian.indices.astype(np.int64)
         self.degrees = self.matrix.diagonal()
+        owners = np.repeat(np.arange(len(self.degrees)), np.diff(self.matrix.indptr))
+        edges = owners != self.matrix.indices
+        self._neighbours, self._weights = self.matrix.indices[edges].astype(np.intp), -self.matrix.data[edges]
+        self._counts = np.bincount(owners[edges], minlength=len(self.degrees))
+        self._ends = self._counts.cumsum()
 
-    def solve(self, nodes: Ints, shifts: Floats, right: Floats, tolerance: float = PRECISE) -> Floats:
-        """Solve (shifts[k] I + β Lᴿ) x = right[:, k] for each column k, where Lᴿ is L restricted to `nodes`.
-
-        Works in the precision of `right`, and leaves the residual in it.
-        """
-        solution = np.zeros(right.shape, right.dtype)
-        places = np.full(len(self.degrees), -1)
-        places[nodes] = np.arange(len(nodes))
-        work = np.zeros((2, *right.shape), right.dtype), np.zeros((4, len(shifts)), right.dtype)
-        graph = self._starts, self._neighbours, self.matrix.data, self.degrees
-        if not _conjugate_gradients(*graph, nodes, places, shifts, right, solution, *work, tolerance):
-            raise ArithmeticError("the graph term is too strong to solve for: lower beta or the manifold's weights")
+    def solve(self, nodes: Ints, shift: float, right: Floats) -> Floats:
+        """Solve (shift I + β Lᴿ) x = `right` for one vector, where Lᴿ is L restricted to `nodes`."""
+        rows, columns, weights = self._edges_among(nodes)
+        diagonal = shift + self.degrees[nodes]
+        solution = start = right / diagonal
+        if not len(rows):
+            return solution
+        shares = weights / diagonal[rows]
+        contraction = np.bincount(rows, np.abs(shares)).max()  # each of Jacobi's steps leaves at most this of the error
+        if contraction > WEAK:
+            return System(self.matrix[nodes][:, nodes], np.array([shift])).solve(right[:, None].copy())[:, 0]
+        for _ in range(int(math.log(PRECISE, max(contraction, PRECISE)))):
+            solution = start + np.bincount(rows, shares * solution[columns], len(nodes))
         return solution
+
+    def _edges_among(self, nodes: Ints) -> tuple[Ints, Ints, Floats]:
+        """Return the edges' two ends, as places in `nodes`, and their weights. Indexing the matrix is far slower."""
+        order, places = np.arange(len(nodes)), np.full(len(self.degrees), -1)
+        places[nodes] = order
+        counts = self._counts[nodes]
+        rows = order.repeat(counts)
+        edges = (self._ends[nodes] - counts.cumsum())[rows] + np.arange(len(rows))
+        columns = places[self._neighbours[edges]]
+        inside = (columns >= 0).nonzero()[0]
+        return rows[inside], columns[inside], self._weights[edges[inside]]
+
+
+class System:
+    """(shifts[k] I + `matrix`) x = b for each column k, in the precision of `shifts`."""
+
+    def __init__(self, matrix: csr_array, shifts: Floats) -> None:
+        self.matrix, self._shifts = matrix.astype(shifts.dtype, copy=False), shifts
+        self._preconditioner = 1 / (self.matrix.diagonal()[:, None] + shifts)
+
+    def solve(self, right: Floats, tolerance: float = PRECISE) -> Floats:
+        """Run conjugate gradients from x = 0 on all columns at once, and leave the residual in `right`."""
+        solution, direction = np.zeros_like(right), right * self._preconditioner
+        work, left = np.empty_like(right), _column_products(right, direction)
+        goal = float(left.sum()) * tolerance**2
+        for _ in range(MAX_STEPS):
+            image = self.matrix @ direction
+            image += np.multiply(direction, self._shifts, out=work)
+            step = _ratio(left, _column_products(direction, image))
+            solution += np.multiply(direction, step, out=work)
+            right -= np.multiply(image, step, out=image)
+            np.multiply(right, self._preconditioner, out=work)
+            before, left = left, _column_products(right, work)
+            if float(left.sum()) <= goal:
+                return solution
+            direction *= _ratio(left, before)
+            direction += work
+        raise ArithmeticError("the graph term is too strong to solve for: lower beta or the manifold's weights")
 
 
 def interpolate(values: Floats, laplacian: csr_array, fallback: Floats | None = None) -> Floats:
@@ -47,68 +92,17 @@ def interpolate(values: Floats, laplacian: csr_array, fallback: Floats | None = 
     departures = roughly_filled(values) - fallback
     departures[blank] = 0
     pull = -(laplacian[blank] @ departures)
-    smoother = Smoother(laplacian, 1.0)
     shifts = np.full(values.shape[1], FAINT * laplacian.diagonal().max() or 1.0)
     filled = values.copy()
-    filled[blank] = fallback + smoother.solve(blank, shifts, np.ascontiguousarray(pull), 1e-8)
+    filled[blank] = fallback + System(laplacian[blank][:, blank], shifts).solve(np.ascontiguousarray(pull), 1e-8)
     return filled
 
 
-@kernel
-def _conjugate_gradients(
-    starts: Ints,
-    neighbours: Ints,
-    entries: Floats,
-    degrees: Floats,
-    nodes: Ints,
-    places: Ints,
-    shifts: Floats,
-    r: Floats,
-    x: Floats,
-    blocks: Floats,
-    sums: Floats,
-    tolerance: float,
-) -> bool:
-    """Run conjugate gradients from x = 0 on all columns at once, preconditioned by the diagonal."""
-    size, width = r.shape
-    p, q = blocks[0], blocks[1]
-    rz, previous, pq, ratio = sums[0], sums[1], sums[2], sums[3]
-    real = r.dtype.type
-    goal = 0.0
-    for step in range(MAX_STEPS):
-        for k in range(width):
-            previous[k], rz[k], pq[k] = rz[k], 0, 0
-        for i in range(size):
-            degree = real(degrees[nodes[i]])
-            for k in range(width):
-                q[i, k] = r[i, k] / (shifts[k] + degree)
-                rz[k] += r[i, k] * q[i, k]
-        left = 0.0
-        for k in range(width):
-            left += rz[k]
-            ratio[k] = rz[k] / previous[k] if previous[k] > 0 else 0
-        if step == 0:
-            goal = left * tolerance * tolerance
-        if left <= goal:
-            return True
-        for i in range(size):
-            for k in range(width):
-                p[i, k] = q[i, k] + ratio[k] * p[i, k]
-        for i in range(size):
-            for k in range(width):
-                q[i, k] = shifts[k] * p[i, k]
-            for edge in range(starts[nodes[i]], starts[nodes[i] + 1]):
-                j = places[neighbours[edge]]
-                if j >= 0:
-                    entry = real(entries[edge])
-                    for k in range(width):
-                        q[i, k] += entry * p[j, k]
-            for k in range(width):
-                pq[k] += p[i, k] * q[i, k]
-        for k in range(width):
-            ratio[k] = rz[k] / pq[k] if pq[k] > 0 else 0
-        for i in range(size):
-            for k in range(width):
-                x[i, k] += ratio[k] * p[i, k]
-                r[i, k] -= ratio[k] * q[i, k]
-    return False
+def _column_products(first: Floats, second: Floats) -> Floats:
+    products: Floats = np.einsum("ij,ij->j", first, second)
+    return products
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    """Divide, with zero for a column that is already solved."""
+    return above / np.where(below > 0, below, np.inf)
