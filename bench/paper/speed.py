@@ -15,7 +15,7 @@ from bench.paper.synthetic import GRAPH2DL, make_problem
 
 
 def cost(call: Callable[[], object], repeat: int = 5) -> float:
-    """The least CPU time of several calls, which leaves compilation out."""
+    """The least CPU time of several calls, which leaves out what only the first has to load."""
     return min(timeit.repeat(call, timer=time.process_time, repeat=repeat, number=1))
 
 

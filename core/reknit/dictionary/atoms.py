@@ -25,7 +25,7 @@ def update_atom(error: ArrayLike, coefficients: ArrayLike, laplacian: Matrix = N
     weights = as_array(coefficients, "coefficients", len(rows))
     if not weights.any():
         raise ValueError("coefficients are all zero: no signal uses the atom")
-    return _atom(weights @ rows, weights @ weights, _checked_spectrum(laplacian, alpha, rows.shape[1]))
+    return _atom(weights @ rows, weights.dot(weights), _checked_spectrum(laplacian, alpha, rows.shape[1]))
 
 
 def update_coefficients(
@@ -45,7 +45,7 @@ def update_coefficients(
         nodes = nodes[np.asarray(users)]
         if nodes.shape != (len(rows),) or len(np.unique(nodes)) != len(rows):
             raise ValueError(f"users must be {len(rows)} distinct indices, one for each row of error")
-    return _coefficients(rows @ direction, direction @ direction, smoother, nodes)
+    return _coefficients(rows @ direction, direction.dot(direction), smoother, nodes)
 
 
 def update_dictionary(

@@ -9,7 +9,10 @@ from reknit.dictionary.rows import energies
 
 DEPENDENT = 1e-10  # an atom with less than this share of its energy outside the chosen ones' span adds nothing
 EXACT = 1e-24  # a gain below this share of the signal's energy is rounding
-BLOCK_ENTRIES = 2**15  # signals × atoms that are coded together: keeps the work in the processor's cache
+BLOCK_ENTRIES = 2**16  # signals × atoms that are coded together: keeps the work in the processor's cache
+STRAGGLERS = (
+    0.2  # when only this share of a block wants more atoms, it is cheaper to start those again without the rest
+)
 
 
 def omp(
@@ -42,20 +45,22 @@ def _code(signals: Floats, dictionary: Floats, sparsity: int, error: float, allo
     atoms = dictionary / lengths[:, None]
     gram, codes = atoms @ atoms.T, np.zeros((len(signals), len(atoms)))
     steps, height = min(sparsity, *atoms.shape), max(1, BLOCK_ENTRIES // len(atoms))
-    for start in range(0, len(signals), height):
-        block = slice(start, start + height)
-        chosen, weights = _pursue(
-            signals[block], atoms, gram, steps, error, None if allowed is None else allowed[block]
-        )
+    waiting = np.arange(len(signals))
+    while len(waiting):
+        block, waiting = waiting[:height], waiting[height:]
+        support = None if allowed is None else allowed[block]
+        chosen, weights, unfinished = _pursue(signals[block], atoms, gram, steps, error, support)
+        if unfinished.any():
+            waiting, weights[:, unfinished] = np.append(waiting, block[unfinished]), 0
         taken = weights.nonzero()
-        codes[start + taken[1], chosen[taken]] = weights[taken] / lengths[chosen[taken]]
+        codes[block[taken[1]], chosen[taken]] = weights[taken] / lengths[chosen[taken]]
     return codes
 
 
 def _pursue(
     signals: Floats, atoms: Floats, gram: Floats, steps: int, error: float, allowed: Bools | None
-) -> tuple[Ints, Floats]:
-    """Return the unit atoms that each signal takes and their weights, both steps × signals.
+) -> tuple[Ints, Floats, Bools]:
+    """Return the unit atoms that each signal takes and their weights (steps × signals), and the unfinished signals.
 
     The residual is never formed. `basis[t, i]` is every atom's inner product with the t-th atom of signal i after
     Gram-Schmidt, which also makes it a row of the Cholesky factor. A signal that has stopped takes steps of zero.
@@ -75,7 +80,8 @@ def _pursue(
     basis = np.empty((steps, *correlations.shape))
     chosen = np.empty((steps, len(signals)), np.intp)
     gains, reciprocals = np.empty((2, steps, len(signals)))  # the latter, of the Cholesky factor's diagonal
-    links = []  # the factor's columns, above the diagonal
+    going = np.zeros(len(signals), bool)
+    links: list[Floats] = []  # the factor's columns, above the diagonal
     while (t := len(links)) < steps:
         scores = np.abs(correlations)
         if scales is not None:
@@ -83,7 +89,7 @@ def _pursue(
         chosen[t] = best = scores.argmax(axis=1)
         places = offsets + best
         going = (scores.take(places) > least) & (excess > 0) & (t < counts)
-        if not going.any():
+        if np.count_nonzero(going) <= STRAGGLERS * len(going):
             break
         link = basis[:t].reshape(t, correlations.size).take(places, axis=1)
         length = 1 if complete else visible.take(places)
@@ -105,4 +111,4 @@ def _pursue(
     for t in reversed(range(len(links))):  # back substitution turns the gains into weights
         gains[t] *= reciprocals[t]
         gains[:t] -= links[t] * gains[t]
-    return chosen[: len(links)], gains[: len(links)]
+    return chosen[: len(links)], gains[: len(links)], going & (len(links) < steps)

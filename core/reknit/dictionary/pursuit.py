@@ -66,7 +66,7 @@ def smooth_codes(
         return codes
     old, new = codes[moved], refit(signals[moved], dictionary, support[moved])
     change, result = new - old, codes.copy()
-    slope = 2 * (smoother.matrix[moved] @ codes) + smoother.degrees[moved, None] * change
+    slope = 2 * (smoother.matrix @ codes)[moved] + smoother.degrees[moved, None] * change
     roughening = np.einsum("ij,ij->i", slope, change)
     worsening = energies(residuals(signals[moved], dictionary, new)) - energies(residual[moved])
     better = worsening + roughening < -TIE * energies(old)
@@ -79,7 +79,7 @@ def _admm_support(
 ) -> Bools:
     """Iterate (21), and return where Z is not zero. Only that is kept, so single precision will do."""
     shifts, basis = (part.astype(np.float32) for part in _diagonalise(dictionary, rho))
-    scale, system = np.abs(codes).max(), System(smoother.matrix, shifts)
+    scale, system = np.abs(codes).max(), System(smoother.single, shifts)
     owners, atoms = np.divmod(np.flatnonzero(codes != 0), len(dictionary))
     starts = np.searchsorted(owners, np.arange(len(codes) + 1))
     ranks, most = np.arange(len(owners)) - starts[owners], np.diff(starts).max()
@@ -91,12 +91,14 @@ def _admm_support(
     x = sparse @ basis
     target, u = x.copy(), np.zeros_like(x)
     right = (residual / scale).astype(np.float32) @ (dictionary.T.astype(np.float32) @ basis)
-    right -= system.matrix @ x
-    for _ in range(n_iter):
+    right -= smoother.single @ x
+    for step in range(1, n_iter + 1):
         x += system.solve(right, ADMM_TOLERANCE)
         u += x
         dense = u @ basis.T
         sparse.indices[:] = pop_largest(np.abs(dense), most)[0][owners, ranks]
+        if step == n_iter:
+            break
         sparse.data[:] = dense[owners, sparse.indices]
         z = sparse @ basis
         u -= z

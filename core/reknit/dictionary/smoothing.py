@@ -1,6 +1,7 @@
 """The one sparse linear system of the paper, (s I + β L) x = b, which (17), (22) and interpolation all come to."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,6 +13,8 @@ PRECISE = 1e-12  # residual, relative to the right-hand side
 MAX_STEPS = 10_000  # steps grow as the root of β · degree / s, so this covers any ratio of use
 FAINT = 1e-9  # pull toward the fallback, relative to the largest degree: felt only by nodes with no path to a value
 WEAK = 0.5  # while edges weigh less than this share of the diagonal, Jacobi's cheap steps beat conjugate gradients
+DENSE_NODES = 200  # on a stronger graph, a dense solve beats conjugate gradients up to this many
+NEARLY_SINGULAR = 1 - 1e-9  # from this share on, a dense solve could be far off without saying so
 
 
 class Smoother:
@@ -26,20 +29,30 @@ class Smoother:
         self._counts = np.bincount(owners[edges], minlength=len(self.degrees))
         self._ends = self._counts.cumsum()
 
+    @cached_property
+    def single(self) -> csr_array:
+        """The matrix in single precision."""
+        return self.matrix.astype(np.float32)
+
     def solve(self, nodes: Ints, shift: float, right: Floats) -> Floats:
         """Solve (shift I + β Lᴿ) x = `right` for one vector, where Lᴿ is L restricted to `nodes`."""
         rows, columns, weights = self._edges_among(nodes)
         diagonal = shift + self.degrees[nodes]
-        solution = start = right / diagonal
+        start: Floats = right / diagonal
         if not len(rows):
-            return solution
+            return start
         shares = weights / diagonal[rows]
         contraction = np.bincount(rows, np.abs(shares)).max()  # each of Jacobi's steps leaves at most this of the error
-        if contraction > WEAK:
-            return System(self.matrix[nodes][:, nodes], np.array([shift])).solve(right[:, None].copy())[:, 0]
-        for _ in range(int(math.log(PRECISE, max(contraction, PRECISE)))):
-            solution = start + np.bincount(rows, shares * solution[columns], len(nodes))
-        return solution
+        if contraction <= WEAK:
+            solution = start
+            for _ in range(int(math.log(PRECISE, max(contraction, PRECISE)))):
+                solution = start + np.bincount(rows, shares * solution[columns], len(nodes))
+            return solution
+        if len(nodes) <= DENSE_NODES and contraction < NEARLY_SINGULAR:
+            dense = np.eye(len(nodes))
+            dense[rows, columns] = -shares
+            return np.linalg.solve(dense, start)
+        return System(self.matrix[nodes][:, nodes], np.array([shift])).solve(right[:, None].copy())[:, 0]
 
     def _edges_among(self, nodes: Ints) -> tuple[Ints, Ints, Floats]:
         """Return the edges' two ends, as places in `nodes`, and their weights. Indexing the matrix is far slower."""
@@ -54,11 +67,11 @@ class Smoother:
 
 
 class System:
-    """(shifts[k] I + `matrix`) x = b for each column k, in the precision of `shifts`."""
+    """(shifts[k] I + `matrix`) x = b for each column k, in the precision of its arguments."""
 
     def __init__(self, matrix: csr_array, shifts: Floats) -> None:
-        self.matrix, self._shifts = matrix.astype(shifts.dtype, copy=False), shifts
-        self._preconditioner = 1 / (self.matrix.diagonal()[:, None] + shifts)
+        self._matrix, self._shifts = matrix, shifts
+        self._preconditioner = 1 / (matrix.diagonal()[:, None] + shifts)
 
     def solve(self, right: Floats, tolerance: float = PRECISE) -> Floats:
         """Run conjugate gradients from x = 0 on all columns at once, and leave the residual in `right`."""
@@ -66,7 +79,7 @@ class System:
         work, left = np.empty_like(right), _column_products(right, direction)
         goal = float(left.sum()) * tolerance**2
         for _ in range(MAX_STEPS):
-            image = self.matrix @ direction
+            image = self._matrix @ direction
             image += np.multiply(direction, self._shifts, out=work)
             step = _ratio(left, _column_products(direction, image))
             solution += np.multiply(direction, step, out=work)
