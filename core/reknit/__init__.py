@@ -1,6 +1,6 @@
 """Dual graph regularized dictionary learning, and the recovery of sensor readings that is built on it.
 
-The names below come from `reknit.dictionary` on first use, so that importing the package loads no numba or scipy.
+The names below come from `reknit.dictionary` on first use, so that importing the package loads no scipy.
 """
 
 from importlib import import_module

@@ -1,7 +1,6 @@
-"""Type names for arrays and stored state, and the one way that kernels are compiled."""
+"""Type names for arrays and stored state, and the mean of an array with holes."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,22 +12,9 @@ Bools: TypeAlias = NDArray[np.bool_]
 State: TypeAlias = dict[str, Any]
 """A tree whose keys are plain ASCII words and whose leaves are numeric arrays, numbers or bytes."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Reordering sums lets loops vectorise. NaN marks a missing reading, so its rules must stay.
-FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-
-
-def kernel(function: Function) -> Function:
-    """Compile `function` at its first call, and keep the machine code on disk."""
-    from numba import njit
-
-    return cast(Function, njit(cache=True, nogil=True, fastmath=FAST_MATH, error_model="numpy")(function))
-
-
-def inner(function: Function) -> Function:
-    """Compile `function` for use inside kernels. It may not allocate, which spares it counting references."""
-    from numba import njit
-
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(fastmath=FAST_MATH, error_model="numpy", **options)(function))  # type: ignore[call-overload]
+def known_mean(values: Floats, axis: int) -> Floats:
+    """Return the mean of what is not NaN along an axis, or zero where nothing is."""
+    known = ~np.isnan(values)
+    mean: Floats = np.where(known, values, 0).sum(axis) / np.maximum(known.sum(axis), 1)
+    return mean

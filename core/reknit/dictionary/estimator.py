@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from reknit.arrays import Floats
+from reknit.arrays import Floats, known_mean
 from reknit.dictionary.averaging import average_codes
 from reknit.dictionary.checks import Matrix, as_array, as_count, as_laplacian
 from reknit.dictionary.conventions import NotFittedError, Transformer
@@ -14,7 +14,6 @@ from reknit.dictionary.learning import ITERATIONS, learn_dictionary
 from reknit.dictionary.matching import omp
 from reknit.dictionary.renewal import first_dictionary
 from reknit.dictionary.restoration import encode
-from reknit.dictionary.rows import known_mean
 from reknit.dictionary.smoothing import interpolate
 
 SIGNALS_PER_ATOM = 4  # with fewer, a default dictionary would only memorise its signals

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, diags_array, vstack
 
-from reknit.arrays import Floats, Ints
+from reknit.arrays import Floats, Ints, known_mean
 from reknit.dictionary.checks import Matrix, as_array, as_count, as_symmetric, as_weight
-from reknit.dictionary.rows import energies, known_mean, pop_largest
+from reknit.dictionary.rows import energies, pop_largest
 
 BLOCK_ROWS = 128  # distances are made this many rows at a time, so that nothing signals × signals is ever dense
 NEIGHBOURS = 8

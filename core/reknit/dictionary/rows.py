@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reknit.arrays import Floats, Ints
+from reknit.arrays import Floats, Ints, known_mean
 
 
 def energies(rows: Floats) -> Floats:
@@ -31,13 +31,6 @@ def pop_largest(scores: Floats, count: int) -> tuple[Ints, Floats]:
         values[rank] = flat[places]
         flat[places] = -np.inf
     return columns.T, values.T
-
-
-def known_mean(values: Floats, axis: int) -> Floats:
-    """Return the mean of what is not NaN along an axis, or zero where nothing is."""
-    known = ~np.isnan(values)
-    mean: Floats = np.where(known, values, 0).sum(axis) / np.maximum(known.sum(axis), 1)
-    return mean
 
 
 def roughly_filled(signals: Floats) -> Floats:

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from reknit.arrays import Floats, Ints
-from reknit.dictionary.rows import known_mean, roughly_filled
+from reknit.arrays import Floats, Ints, known_mean
+from reknit.dictionary.rows import roughly_filled
 
 PRECISE = 1e-12  # residual, relative to the right-hand side
 MAX_STEPS = 10_000  # steps grow as the root of β · degree / s, so this covers any ratio of use

@@ -1,7 +1,19 @@
-"""One network as a matrix, a column a step: estimating, judging and training."""
+"""One network as a matrix, a column a step: estimating, judging and training. Start at `network`.
 
-from reknit.recovery.model import Lesson, Model, train, warm_up
+step → coding on the dictionary → one filter a sensor → verdicts
+              ↑
+       training, on the history
+"""
+
+from reknit.recovery.model import Lesson, Model
 from reknit.recovery.network import Recovery
 from reknit.recovery.records import Fault, Graph, Score, Traits, Verdicts
 
-__all__ = ["Fault", "Graph", "Lesson", "Model", "Recovery", "Score", "Traits", "Verdicts", "train", "warm_up"]
+__all__ = ["Fault", "Graph", "Lesson", "Model", "Recovery", "Score", "Traits", "Verdicts", "train"]
+
+
+def train(lesson: Lesson) -> Model:
+    """Pure and deterministic. Only a process that calls it loads scipy."""
+    from reknit.recovery import training
+
+    return training.train(lesson)

@@ -1,29 +1,43 @@
 """One network's recovery: columns of readings in, verdicts out."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from reknit.arrays import Floats, Ints, State
-from reknit.recovery.blocks import Block
-from reknit.recovery.layout import DAY, FINDING, MIND, SENSOR
-from reknit.recovery.model import LEAST_READINGS, Lesson, Model
-from reknit.recovery.prior import prior
-from reknit.recovery.records import APPRENTICESHIP, LARGEST, Fault, Graph, Score, Traits, Verdicts
-from reknit.recovery.screening import listen, screen
-from reknit.recovery.sensors import TRAITS, new_sensors, outline
-from reknit.recovery.storing import plain, structured
-from reknit.recovery.window import UNCHECKED, Window
+from reknit.arrays import Bools, Floats, Ints
+from reknit.recovery import calibration, filter
+from reknit.recovery.calibration import Reference
+from reknit.recovery.coding import PLACE, Coder, Memory
+from reknit.recovery.history import DOUBTED, HELD, History
+from reknit.recovery.model import LEAST_READINGS, TRIAL_STEPS, Lesson, Model, acceptable
+from reknit.recovery.records import APPRENTICESHIP, DAY, Fault, Graph, Score, Traits, Verdicts
+from reknit.recovery.sensors import Sensors
 
 Estimator = Literal["blend", "paper"]
 
 FIRST_TRAINING = 32  # steps
 USUAL_TRAINING = 512  # steps between trainings once history has stopped growing, but at most one an hour
-NEWCOMER = 100  # readings
+GROWTH, SPARING_GROWTH = 1.4, 2.0  # of the history, from one training to the next
 HOUR = DAY // 24
 MANY = 1000  # sensors in a process, from which its networks keep less and train less often
-COUNTERS = ("step", "next_id", "trained_step", "trained_time", "growth")
+CONVICTION = 0.5  # the chance of being sound, below which a reading is flagged
+MATURE, MATURE_TIME = 500, DAY // 4  # readings and time, after which a sensor has shown its range
+FAR = 6.0  # spreads: a flagged sensor that is so far from its centre and from its repair has not recovered
+SCORE_MEMORY = 20_000  # readings
+
+
+class Judgement(NamedTuple):
+    """A step that has been judged and may yet be closed."""
+
+    key: tuple[bytes, int, str]
+    verdicts: Verdicts
+    values: Floats  # read or held
+    origin: Floats
+    correction: Floats
+    doubted: Ints  # the filter's own faults
+    state: filter.State
+    memories: list[Memory]
 
 
 class Recovery:
@@ -34,210 +48,227 @@ class Recovery:
 
     def __init__(self, estimator: Estimator = "blend", retrain_interval: int | None = None) -> None:
         self.estimator, self.retrain_interval = estimator, retrain_interval
-        self.sensors, self.ids = new_sensors([]), np.arange(0)
+        self.sensors, self.history = Sensors.of([], 0), History()
         self.edges: Ints = np.zeros((0, 2), np.int64)
-        self.window = Window()
-        self.blocks: list[Block] = []
-        self.mind = np.zeros(1, MIND)
-        self.mind["gate"], self.mind["lenient"] = prior("gate"), True
-        self.step = self.next_id = self.trained_step = self.trained_time = 0
-        self.growth = 1.25  # of the history, from one training to the next
-        self._changed()
-
-    def _changed(self) -> None:
-        self.findings = np.zeros(self.size, FINDING)
-        self.members = np.flatnonzero(self.sensors["modelled"])
-        self.young = np.flatnonzero(self.sensors["believed"] < APPRENTICESHIP)
-        self.judged: tuple[bytes, int, Floats] | None = None  # the column that `findings` hold
+        self.moves: list[
+            tuple[int, int, float]
+        ] = []  # a sensor's id, when it was trusted, and by how much it had moved
+        self.filter = filter.start(0)
+        self.coders: list[Coder] = []
+        self.references: list[Reference] = []
+        self.step = self.next_id = self.trained_step = self.trained_time = self.first_time = 0
+        self.growth = GROWTH
+        self.tally = np.zeros(3)  # of the self-score: errors, those of the last value, and their number
+        self._judged: Judgement | None = None
 
     @property
     def size(self) -> int:
-        return len(self.sensors)
+        return len(self.sensors.id)
 
     def add(self, traits: Sequence[Traits]) -> None:
         """Append sensors. Each call copies the state, so add all of a batch at once."""
-        self.window.keep(np.arange(self.size), self.size + len(traits))
-        self.sensors = np.concatenate([self.sensors, new_sensors(traits)], dtype=SENSOR)
-        self.ids, self.next_id = np.append(self.ids, self.next_id + np.arange(len(traits))), self.next_id + len(traits)
-        self._changed()
+        self.history.keep(np.arange(self.size), self.size + len(traits))
+        self.sensors = Sensors._make(map(np.hstack, zip(self.sensors, Sensors.of(traits, self.next_id), strict=True)))
+        pairs = zip(self.filter, filter.start(len(traits)), strict=True)
+        self.filter = filter.State(*(np.concatenate(pair, axis=-1) for pair in pairs))
+        self.next_id, self._judged = self.next_id + len(traits), None
 
     def remove(self, sensors: Sequence[int]) -> None:
         """Forget sensors; those after them move down."""
-        kept, ids = np.delete(np.arange(self.size), sensors), self.ids
-        self.sensors, self.ids = self.sensors[kept], ids[kept]
-        numbers = self._numbers(ids)
-        self.blocks, self.edges = _renumbered(self.blocks, numbers), numbers[self.edges]
-        self.edges = self.edges[(self.edges >= 0).all(axis=1)]
-        self.window.keep(kept, len(kept))
-        self._changed()
-
-    def _numbers(self, ids: Ints) -> Ints:
-        return np.where(np.isin(ids, self.ids), np.searchsorted(self.ids, ids), -1)
+        kept = np.delete(np.arange(self.size), sensors)
+        model = Model(self.sensors.id, [coder.block for coder in self.coders], self.references)
+        self.edges = np.searchsorted(kept, self.edges[np.isin(self.edges, kept).all(axis=1)])
+        self.sensors = Sensors._make(part[..., kept] for part in self.sensors)
+        self.filter = filter.State(*(part[..., kept] for part in self.filter))
+        self.moves = [move for move in self.moves if move[0] in self.sensors.id]
+        self.history.keep(kept, len(kept))
+        self._install(model.of(self.sensors.id))
 
     def describe(self, sensor: int, traits: Traits) -> None:
         """Replace a sensor's traits."""
-        self.sensors[TRAITS][sensor] = new_sensors([traits])[TRAITS][0]
-        self.judged = None
+        self.sensors.describe(sensor, traits)
+        self._judged = None
 
     def link(self, edges: Iterable[tuple[int, int]]) -> None:
-        """Set the edges of the starting Laplacian."""
+        """Set the edges that the user gave."""
         self.edges = np.array([edge for edge in edges if edge[0] != edge[1]], np.int64).reshape(-1, 2)
 
     def economise(self, total_sensors: int) -> None:
         """Keep a shorter window, and train less often, when the process holds many sensors over all its networks."""
-        self.window.limit(total_sensors > MANY)
-        self.growth = 2.0 if total_sensors > MANY else 1.25
-
-    def judge(self, column: Floats, time: int) -> Verdicts:
-        """Judge the open step's readings so far. Changes nothing."""
-        return self._verdicts(self._judge(column, time))
-
-    def _judge(self, column: Floats, time: int) -> Floats:
-        key = column.tobytes()
-        if self.judged is not None and self.judged[:2] == (key, time):
-            return self.judged[2]
-        absurd = np.abs(column) > LARGEST
-        column, out = np.where(absurd, np.nan, column), np.full((5, self.size), np.nan)
-        if len(self.young):
-            out[:4, self.young] = screen(self.sensors, self.young, column, self.step)
-            out[4] = np.where(np.isnan(column) | (out[0] > 0), out[1], np.nan)
-            column[self.young[out[0, self.young] > 0]] = np.nan
-        if self.blocks:
-            self._ask_model(column, time, out)
-        out[0, absurd] = Fault.RANGE
-        self.judged = key, time, out
-        return out
-
-    def _ask_model(self, column: Floats, time: int, out: Floats) -> None:
-        from reknit.recovery import stepping  # numba loads only once there is a model
-
-        evidence = stepping.admit(self.sensors, self.findings, self.members, column)
-        stepping.look(self.sensors, self.findings, evidence, self.blocks, self.step, time % DAY / DAY)
-        stepping.judge(self.sensors, self.findings, self.mind, prior("judge"), self.members, self.step, out)
-        if self.estimator == "paper":
-            from reknit.recovery.paper import use_dictionary_alone
-
-            use_dictionary_alone(self.sensors, self.blocks, column, out)
-
-    def _verdicts(self, out: Floats) -> Verdicts:
-        return Verdicts(out[0].astype(np.int8), out[4], out[1], out[2], out[3])
-
-    def advance(self, column: Floats, time: int) -> Verdicts:
-        """Close the step. Gives what `judge` would, at almost no cost if it has just judged this same column."""
-        out = self._judge(column, time)
-        verdicts, trace = self._verdicts(out), self.window.trace.push()
-        trace["traced"] = False
-        if self.blocks:
-            from reknit.recovery.stepping import close
-
-            if close(self.sensors, self.findings, self.mind, self.members, self.step, trace):
-                for sensor in np.flatnonzero(self.findings["revised"]).tolist():
-                    self.window.revise(sensor, self.findings["revised"][sensor], bool(verdicts.fault[sensor]))
-        marks = verdicts.fault
-        if len(self.young):
-            marks = np.where((self.sensors["believed"] >= APPRENTICESHIP) | (marks > 0), marks, UNCHECKED)
-            listen(self.sensors, self.young, column, marks, self.step)
-            self.young = self.young[self.sensors["believed"][self.young] < APPRENTICESHIP]
-        self.window.push(time, column, marks, out[:4])
-        self.step, self.judged = self.step + 1, None
-        return verdicts
-
-    def backfill(self, sensor: int, time: int, value: float) -> None:
-        """Put a late reading into the history, if its step is still in the window, empty, and the value plausible."""
-        if (
-            max(self.sensors["valid_low"][sensor], -LARGEST)
-            <= value
-            <= min(self.sensors["valid_high"][sensor], LARGEST)
-        ):
-            self.window.backfill(sensor, time, value)
+        self.history.limit(total_sensors > MANY)
+        self.growth = SPARING_GROWTH if total_sensors > MANY else GROWTH
 
     def trust(self, sensor: int) -> None:
         """Believe the sensor at the level where it now is, from its next reading."""
-        self.sensors["settled"][sensor] = np.inf if self.sensors["believed"][sensor] else 0
-        self.sensors["earlier"][sensor], self.judged = np.nan, None
+        self.sensors.trusted[sensor], self._judged = True, None
+
+    def judge(self, column: Floats, time: int, holds: Floats | None = None) -> Verdicts:
+        """Judge the open step's readings so far. Changes nothing.
+
+        `holds` are values that stand without a reading. They are evidence about the other sensors, and no more.
+        """
+        return self._judge(column, time, holds).verdicts
+
+    def _judge(self, column: Floats, time: int, holds: Floats | None) -> Judgement:
+        seen = column == column
+        values = column if holds is None else np.where(seen, column, holds)
+        key = column.tobytes() + values.tobytes(), time, self.estimator
+        if self._judged is not None and self._judged.key == key:
+            return self._judged
+        sensors, old, correction = self.sensors, self.filter, self._correction(column)
+        readings, origin = column - correction, self._origin(column)
+        evidence = np.where(sensors.fault, np.nan, values - correction)
+        views, memories = filter.unaided(self.size), []
+        for coder in self.coders:
+            members = coder.block.members
+            channels, memory = coder.code(evidence[members], time % DAY / DAY)
+            channels[PLACE] -= origin[members]
+            views[:, members] = channels
+            memories.append(memory)
+
+        y = (readings - origin).astype(np.float32)
+        state, out = filter.run(old, y, views, self._rulings(y, time))
+        doubted = (seen & (out.sound < CONVICTION)) * (out.logits[1:].argmax(axis=0) + 1)
+        faults, expected = doubted, np.where(doubted > 0, out.repair, out.expected)
+        if sensors.drift.any():
+            drifting = seen & (sensors.drift != 0) & (doubted == 0) & ~sensors.trusted
+            faults, expected = doubted + drifting * Fault.DRIFT, np.where(drifting, y, expected) - sensors.drift
+        numbers = np.array([expected, expected, expected - out.below, expected + out.above]) + origin
+        np.copyto(numbers[1], readings + (out.denoised - y), where=seen)
+        if self.estimator == "paper":
+            from reknit.recovery.paper import use_dictionary_alone
+
+            use_dictionary_alone(self.coders, np.where(doubted, np.nan, readings), numbers)
+        floor = np.where(sensors.signed | (column < 0), sensors.low, np.maximum(sensors.low, 0))
+        numbers = np.minimum(np.maximum(numbers + correction, floor), sensors.high)
+        numbers[:, old.count < APPRENTICESHIP] = np.nan
+        self._judged = Judgement(key, Verdicts(faults, *numbers), values, origin, correction, doubted, state, memories)
+        return self._judged
+
+    def _origin(self, column: Floats) -> Floats:
+        """The filter works in single precision, from a sensor's first reading."""
+        return np.where(self.filter.count > 0, self.sensors.origin, np.where(column == column, column, 0))
+
+    def _correction(self, column: Floats) -> Floats:
+        """How far each sensor has been moved. The model goes on in the terms of where it first was."""
+        sensors = self.sensors
+        if not sensors.trusted.any():
+            return sensors.correction
+        move = column - sensors.correction - (sensors.latest - sensors.drift)
+        moved = sensors.trusted & (self.filter.count > 0) & (np.abs(move) > filter.NOTICEABLE * self.filter.unit)
+        return sensors.correction + np.where(moved, move, 0)
+
+    def _rulings(self, y: Floats, time: int) -> Floats:
+        """Whom the filter is to believe (1) and to doubt (-1), whatever it thinks."""
+        sensors, old = self.sensors, self.filter
+        rulings = (sensors.bursty | sensors.trusted).astype(np.float32)
+        if sensors.fault.any() and time - self.first_time > MATURE_TIME:
+            far = np.minimum(np.abs(y - old.centre), np.abs(y - old.mended)) > FAR * (old.spread + old.grain)
+            rulings[far & (sensors.fault > 0) & (old.count > MATURE) & (rulings == 0)] = -1
+        return rulings
+
+    def advance(self, column: Floats, time: int, holds: Floats | None = None) -> Verdicts:
+        """Close the step. Gives what `judge` would, at little cost if it has just judged this same column."""
+        judged, sensors, seen = self._judge(column, time, holds), self.sensors, column == column
+        self._score(column, judged)
+        self.filter, self._judged, self.step = judged.state, None, self.step + 1
+        self.first_time, sensors.origin[:] = self.first_time or time, judged.origin
+        self.filter.flat[sensors.held] = 0
+        for coder, memory in zip(self.coders, judged.memories, strict=True):
+            coder.commit(memory, self.step)
+        np.copyto(sensors.fault, judged.doubted, where=seen)
+        sensors.signed[:] |= (column < 0) & (judged.doubted == 0)
+        known = judged.values == judged.values
+        self.history.push(time, judged.values, np.where(sensors.fault, DOUBTED, HELD * (known > seen)))
+        if sensors.trusted.any():
+            self._note_moves(sensors.trusted & seen, judged.correction, time)
+        latest = np.where(known > seen, judged.values - judged.correction, sensors.origin + self.filter.mended)
+        sensors.heard[:] += known & (latest != sensors.latest)
+        np.copyto(sensors.latest, latest, where=known | (self.filter.count > 0))
+        span = calibration.span_of(self.step)
+        sensors.mean[:] += (latest - sensors.mean) / np.minimum(np.maximum(self.filter.count, 1), span)
+        if not self.step % calibration.EVERY:
+            calibration.review(self.references, sensors, (self.filter.age > span) | (self.filter.count < span), time)
+            self._recentre()
+        return judged.verdicts
+
+    def _score(self, column: Floats, judged: Judgement) -> None:
+        """A believed reading is a fair test, as its estimate was made without it."""
+        old, errors = self.filter, column - judged.verdicts.expected
+        fair = (errors == errors) & (judged.verdicts.fault == 0) & (old.spread > 0) & (old.age < 1)
+        if count := np.count_nonzero(fair):
+            sums = np.abs(np.array([errors, judged.state.raw - old.raw, old.spread])[:, fair] / old.spread[fair])
+            self.tally = self.tally * (SCORE_MEMORY / (SCORE_MEMORY + count)) + sums.sum(axis=1)
+
+    def _note_moves(self, trusted: Bools, correction: Floats, time: int) -> None:
+        sensors = self.sensors
+        for sensor in np.flatnonzero(correction != sensors.correction):
+            self.moves.append((int(sensors.id[sensor]), time, float(correction[sensor] - sensors.correction[sensor])))
+        sensors.correction[:] = correction
+        sensors.mean[trusted] -= sensors.drift[trusted]
+        sensors.trusted[trusted], sensors.drift[trusted], self.filter.hidden[:, trusted] = False, 0, 0
+
+    def _recentre(self) -> None:
+        """A wild first reading must not cost the later ones their precision."""
+        state = self.filter
+        shift = state.centre * (np.abs(state.centre) > 1000 * (state.spread + state.grain))
+        if shift.any():
+            self.sensors.origin[:] += shift
+            for part in (state.candidates, state.raw, state.mended, state.centre):
+                part -= shift
 
     def wants_training(self) -> bool:
         """True when history has grown enough, a sensor has joined, or `retrain_interval` has passed since `lesson`."""
         steps = self.step - self.trained_step
         if self.step < FIRST_TRAINING or not steps or not self.size:
             return False
-        waited = abs(self.window.now - self.trained_time)
+        waited = abs(self.history.now - self.trained_time)
         if self.retrain_interval is not None and waited >= self.retrain_interval:
             return True
-        if steps < FIRST_TRAINING // 2:
-            return False
         if self.step >= self.growth * self.trained_step + 8 or (steps >= USUAL_TRAINING and waited >= HOUR):
             return True
-        return steps >= FIRST_TRAINING and self._has_newcomer()
+        # A sensor has changed more often since the last training than before it: it is new, or has come alive.
+        sensors = self.sensors
+        return not steps % FIRST_TRAINING and bool((sensors.heard > 3 * sensors.trained_on + 2 * LEAST_READINGS).any())
 
-    def _has_newcomer(self) -> bool:
-        """A sensor has enough readings to be modelled, or has doubled the few that it was modelled on."""
-        history, believed = self.sensors["history"], self.sensors["believed"]
-        ready = ~self.sensors["modelled"] & (self.sensors["heard"] >= 2 * LEAST_READINGS)
-        return bool((ready | ((history < believed) & (believed < min(NEWCOMER, self.step // 4)))).any())
+    def believed(self, count: int | None = None) -> tuple[Ints, Floats]:
+        """As `History.believed`, in the terms of where each sensor first was."""
+        times, values = self.history.believed(count)
+        for sensor, time, move in self.moves:
+            values[times >= time, np.searchsorted(self.sensors.id, sensor)] -= move
+        return times, values
 
     def lesson(self) -> Lesson:
         """Ask once for each `wants_training`; steps may pass and sensors may join or leave before `adopt`."""
-        self.trained_step, self.trained_time, self.sensors["heard"] = self.step, self.window.now, 0
-        window, gate = self.window, self.mind["gate"].copy()
-        history = *window.whole(), window.raw.count, window.trace.last(window.trace.limit)
-        return Lesson(self.ids, outline(self.sensors), *history, self.edges, self.blocks, gate, self.step)
+        sensors, (times, values) = self.sensors, self.believed()
+        self.trained_step, self.trained_time, sensors.trained_on[:] = self.step, self.history.now, sensors.heard
+        sound_until = np.where(sensors.drift != 0, sensors.agreed, self.history.now)
+        atoms = [(coder.block.members, coder.block.dictionary) for coder in self.coders]
+        recent, places = self.history.times.count, sensors.place.T.copy()
+        return Lesson(sensors.id, times, values, recent, self.step, self.edges, places, sound_until, atoms)
 
     def adopt(self, model: Model) -> bool:
-        """Swap the model in, at any moment. False if it is clearly worse, or not finite, and the old one stays."""
-        from reknit.recovery.adopting import adopted
+        """Swap the model in, at any moment. False if it fails on the held-out steps, and the old one stays."""
+        model, old = model.of(self.sensors.id), [coder.block for coder in self.coders]
+        if accepted := acceptable(model.blocks, old, self.believed(TRIAL_STEPS)[1], self.step):
+            self._install(model)
+        return accepted
 
-        numbers = self._numbers(model.ids)
-        blocks = _renumbered(model.blocks, numbers)
-        if not blocks or not model.is_finite():
-            return False
-        trained = np.concatenate([block.members for block in model.blocks])
-        trained = trained[numbers[trained] >= 0]
-        phase = self.window.now % DAY / DAY
-        sensors = adopted(self.sensors, self.blocks, blocks, model.scales[trained], numbers[trained], self.step, phase)
-        if sensors is None:
-            return False
-        self.sensors, self.blocks, self.mind["gate"] = sensors, blocks, model.gate
-        self._changed()
-        return True
+    def _install(self, model: Model) -> None:
+        self.coders = [Coder.starting(block, self.sensors.latest[block.members]) for block in model.blocks]
+        self.references, self._judged = model.references, None
+
+    def drift_since(self, sensor: int) -> int | None:
+        """When a sensor that has lost its calibration last agreed with the others."""
+        return int(self.sensors.agreed[sensor]) if self.sensors.drift[sensor] else None
 
     def score(self) -> Score | None:
         """None until something is scored, and for the paper's estimator, which this would flatter."""
-        tally = self.mind["tally"][0]
-        if not tally["scored"] or self.estimator == "paper":
+        errors, last_errors, count = self.tally.tolist()
+        if not count or self.estimator == "paper":
             return None
-        return Score(float(tally["error"]), float(tally["last_value_error"]), int(tally["scored"]))
+        return Score(errors / count / filter.DEVIATION, last_errors / count / filter.DEVIATION, round(count))
 
     def graph(self) -> Graph:
-        edges = [Graph(np.arange(0), np.arange(0), np.zeros(0)), *(block.edges() for block in self.blocks)]
-        return Graph(*(np.concatenate(part) for part in zip(*edges, strict=True)))
-
-    def history(self) -> tuple[Ints, Floats]:
-        """The window in time order: times (steps,) and the believed readings (steps, sensors)."""
-        times, raw, marks = self.window.whole()
-        return times, np.where(marks > 0, np.nan, raw)
-
-    def state(self) -> State:
-        """A copy of everything, traits and model included. The blocks never change, so they are shared."""
-        return {
-            **{name: getattr(self, name) for name in (*COUNTERS, "ids", "edges")},
-            "sensors": plain(self.sensors),
-            "window": self.window.state(),
-            "blocks": {f"b{number}": block._asdict() for number, block in enumerate(self.blocks)},
-            "mind": plain(self.mind[["gate", "tally", "lenient"]]),
-        }
-
-    @classmethod
-    def restore(cls, state: State, estimator: Estimator, retrain_interval: int | None) -> "Recovery":
-        self = cls(estimator, retrain_interval)
-        vars(self).update({name: state[name] for name in (*COUNTERS, "ids", "edges")})
-        self.sensors = structured(state["sensors"], SENSOR)
-        self.window.load(state["window"])
-        self.blocks = [Block(**block) for block in state["blocks"].values()]
-        self.mind = structured(state["mind"], MIND)
-        self._changed()
-        return self
-
-
-def _renumbered(blocks: list[Block], numbers: Ints) -> list[Block]:
-    return [block.renumber(numbers) for block in blocks if (numbers[block.members] >= 0).any()]
+        edges = [Graph(np.arange(0), np.arange(0), np.zeros(0)), *(coder.block.edges() for coder in self.coders)]
+        return Graph(*map(np.concatenate, zip(*edges, strict=True)))

@@ -4,18 +4,16 @@ import numpy as np
 
 from reknit.arrays import Floats
 from reknit.dictionary import omp
-from reknit.recovery.blocks import Block
-from reknit.recovery.fitting import sparsity
-from reknit.recovery.layout import Records
+from reknit.recovery.coding import LEVEL, Coder
+
+SPARSITY = 6
 
 
-def use_dictionary_alone(sensors: Records, blocks: list[Block], column: Floats, out: Floats) -> None:
-    """Replace the estimates in `out` (fault, estimate, low, high), and widen the intervals to hold them."""
-    for block in blocks:
-        members = block.members
-        center, spread = sensors["center"][members], sensors["spread"][members]
-        signal = (np.where(out[0, members] == 0, column[members], np.nan) - center) / spread
-        rebuilt = omp(signal[None], block.dictionary, sparsity(len(members)))[0] @ block.dictionary
-        floor = np.maximum(sensors["valid_low"][members], np.where(sensors["never_negative"][members], 0, -np.inf))
-        out[1, members] = (center + spread * rebuilt).clip(floor, sensors["valid_high"][members])
-    out[2], out[3], out[4] = np.minimum(out[2], out[1]), np.maximum(out[3], out[1]), out[1]
+def use_dictionary_alone(coders: list[Coder], believed: Floats, numbers: Floats) -> None:
+    """Replace `denoised`, and `expected` where nothing is believed, in `numbers` (expected, denoised, low, high)."""
+    for block in (coder.block for coder in coders):
+        members, scale = block.members, block.scales[LEVEL]
+        signal, sparsity = (believed[members] - block.centre) / scale, max(1, min(SPARSITY, len(members) // 3))
+        rebuilt = block.centre + scale * (omp(signal[None], block.dictionary, sparsity)[0] @ block.dictionary)
+        numbers[:2, members] = np.where(signal == signal, numbers[0, members], rebuilt), rebuilt
+    numbers[2], numbers[3] = np.minimum(numbers[2], numbers[0]), np.maximum(numbers[3], numbers[0])

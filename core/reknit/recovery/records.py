@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from reknit.arrays import Floats, Ints
 
-MATURE = 1000  # readings, before which a sensor has not shown its range
-SENTINEL = 10.0  # error codes (85, -127, 999) lie at least so far off: the only scale for a sensor that never moved
-IDLE = 0.15  # of its usual peak: a reading so small is next to nothing
-LARGEST = 1e15  # no reading is larger, and the kernels' squares stay finite
-APPRENTICESHIP = 16  # believed readings under a model, before which a sensor is not judged
+DAY = 86_400_000_000  # microseconds
+APPRENTICESHIP = 9  # readings, before which nothing is said of a sensor
 
 
 class Fault(IntEnum):
@@ -23,18 +20,17 @@ class Fault(IntEnum):
     OFFSET = 3
     DRIFT = 4
     NOISE = 5
-    RANGE = 6
 
 
 @dataclass(frozen=True)
 class Traits:
     """What is known of a sensor before any reading."""
 
-    low: float = -math.inf  # the valid range: readings outside it are faults, and estimates stay inside it
+    low: float = -math.inf  # estimates stay inside this range
     high: float = math.inf
-    bursty: bool = False  # it is never judged: rain
+    bursty: bool = False  # anything may happen at any time, so it is never doubted: rain
     held: bool = False  # it reports on change, and its last value stands in each step until then
-    place: tuple[float, float] | None = None  # latitude and longitude, for the starting Laplacian
+    place: tuple[float, float] | None = None  # latitude and longitude, or on a floor plan
 
 
 class Verdicts(NamedTuple):

@@ -1,78 +1,76 @@
-"""From a lesson to a model."""
+"""From a lesson to a model. This runs in another process, and alone loads the dictionary learning."""
 
 import numpy as np
 
 from reknit.arrays import Floats, Ints
 from reknit.dictionary import neighbour_graph, to_laplacian
-from reknit.recovery.fitting import fit_block
-from reknit.recovery.layout import DAY, Records
-from reknit.recovery.model import LEAST_READINGS, Lesson, Model
-from reknit.recovery.rehearsal import Series, gate_questions
-from reknit.recovery.sensors import measure, without_gross
-from reknit.recovery.splitting import split
-from reknit.recovery.teaching import teach
-from reknit.recovery.window import UNCHECKED
+from reknit.recovery.calibration import LEAST_STEPS
+from reknit.recovery.fitting import fit_block, fit_reference
+from reknit.recovery.model import LEAST_READINGS, Lesson, Model, held_out
+from reknit.recovery.partition import split
+from reknit.recovery.records import DAY
 
-LARGEST_BLOCK = 256
-LEAST_TRACE = 100  # steps
-QUESTIONS = 16_000
-RATE = 1e-3
+LARGEST_BLOCK = 144
+EXTREME, GROSS = 0.02, 3.0  # a reading is clipped so many central ranges beyond these quantiles
+WIDEST = 20.0  # degrees of latitude: places that lie further apart are taken for a floor plan
 
 
-def starting_point(lesson: Lesson, members: Ints) -> tuple[Floats | None, Floats | None]:
-    """The old dictionary and Laplacian of these members, or else a Laplacian from the user's edges or places."""
-    for block in lesson.blocks:
-        shared, here, there = np.intersect1d(members, block.members, return_indices=True)
-        if len(shared) > len(members) / 2:
-            dictionary, weights = np.zeros((len(block.dictionary), len(members))), np.zeros((len(members),) * 2)
-            dictionary[:, here] = block.dictionary[:, there]
-            weights[np.ix_(here, here)] = np.maximum(-block.laplacian[np.ix_(there, there)], 0)
-            return dictionary, to_laplacian(weights).toarray()
+def clipped(values: Floats) -> Floats:
+    """A wild reading that nothing caught must not set a sensor's scale."""
+    counts, ordered, columns = (values == values).sum(axis=0), np.sort(values, axis=0), np.arange(values.shape[1])
+    outer = np.ceil(EXTREME * counts).astype(int).clip(0, len(values) - 1)
+    low, high = ordered[outer, columns], ordered[counts - 1 - outer, columns]
+    reach = np.where(high > low, GROSS * (high - low), np.inf)
+    return np.asarray(values.clip(low - reach, high + reach))
+
+
+def flattened(places: Floats) -> Floats:
+    """Latitudes and longitudes as distances. A floor plan, in metres, is left as it is."""
+    north, east = places[~np.isnan(places[:, 0])].T
+    on_earth = np.abs(north).max() <= 90 and np.abs(east).max() <= 360
+    plan = np.abs(north).min() <= np.ptp(north) and np.abs(east).min() <= np.ptp(east)  # it starts near its origin
+    if not on_earth or plan or np.ptp(north) > WIDEST:
+        return places
+    return np.asarray(places * [1, np.cos(np.radians(north.mean()))])
+
+
+def prior_graph(lesson: Lesson, members: Ints) -> Floats | None:
+    """The Laplacian of the user's edges, or else of their places."""
     edges = np.searchsorted(members, lesson.edges[np.isin(lesson.edges, members).all(axis=1)])
     if len(edges):
         weights = np.zeros((len(members),) * 2)
         weights[edges[:, 0], edges[:, 1]] = weights[edges[:, 1], edges[:, 0]] = 1
-        return None, to_laplacian(weights).toarray()
-    places = lesson.sensors["place"][members]
-    if (placed := ~np.isnan(places[:, 0])).sum() > 2:
-        places[:, 1] *= np.cos(np.radians(places[placed, 0].mean()))
-        return None, to_laplacian(neighbour_graph(places)).toarray()
-    return None, None
+        return np.asarray(to_laplacian(weights).toarray())
+    places = lesson.places[members]
+    if np.count_nonzero(~np.isnan(places[:, 0])) > 2:
+        return np.asarray(to_laplacian(neighbour_graph(flattened(places), 4)).toarray())
+    return None
 
 
-def traced_series(lesson: Lesson, sensors: Records) -> list[Series]:
-    """The past of each traced sensor that has enough steps under a model."""
-    series, first = [], len(lesson.raw) - len(lesson.trace)
-    for i in range(lesson.trace.shape[1]):
-        steps = np.flatnonzero(lesson.trace["traced"][:, i])
-        if len(steps) >= LEAST_TRACE:
-            values = np.where(lesson.marks[first + steps, i] > 0, np.nan, lesson.raw[first + steps, i])
-            series.append(Series(sensors[i : i + 1], lesson.trace[steps, i], values))
-    return series
-
-
-def _practise(gate: Records, series: list[Series], random: np.random.Generator) -> None:
-    """Adapt the gate to this network. The effort grows with what there is to learn from, up to a bound."""
-    share = min(1.0, QUESTIONS / sum(len(each.values) for each in series))
-    questions = np.concatenate([gate_questions(each, share, random) for each in series])
-    if len(questions):
-        teach(gate[0], questions, len(questions) // 160, RATE, random)
+def old_atoms(lesson: Lesson, members: Ints) -> Floats:
+    """The atoms of the block that most of these members were in."""
+    for old_members, dictionary in lesson.atoms:
+        shared, here, there = np.intersect1d(members, old_members, return_indices=True)
+        if len(shared) > len(members) / 2:
+            atoms = np.zeros((len(dictionary), len(members)))
+            atoms[:, here] = dictionary[:, there]
+            return atoms.compress(np.abs(atoms).max(axis=1) > 1e-6, axis=0)
+    return np.zeros((0, len(members)))
 
 
 def train(lesson: Lesson) -> Model:
-    random = np.random.default_rng(lesson.step)
-    values = without_gross(np.where(lesson.marks > 0, np.nan, lesson.raw), lesson.marks == UNCHECKED)
-    sensors, phases = lesson.sensors.copy(), lesson.times % DAY / DAY
-    ready = np.flatnonzero((~np.isnan(values)).sum(axis=0) >= LEAST_READINGS)
-    blocks, measured, values = [], sensors[ready], values[:, ready]
-    if len(ready):
-        measure(measured, values, phases, np.ptp(lesson.times) / DAY)
-        sensors[ready] = measured
-        standard = (values[-lesson.recent :] - measured["center"]) / measured["spread"]
-        for part in split(standard, LARGEST_BLOCK, random):
-            start = starting_point(lesson, ready[part])
-            blocks.append(fit_block(ready[part], measured[part], values[:, part], phases, lesson.recent, start, random))
-    gate = lesson.gate.copy()
-    if series := traced_series(lesson, sensors):
-        _practise(gate, series, random)
-    return Model(lesson.ids, sensors, blocks, gate)
+    """Pure and deterministic."""
+    random, phases = np.random.default_rng(lesson.step), lesson.times % DAY / DAY
+    recent = lesson.values[-lesson.recent :]
+    varied = np.count_nonzero(np.diff(np.sort(recent, axis=0), axis=0) > 0, axis=0) > 0
+    ready = np.flatnonzero(varied & ((recent == recent).sum(axis=0) >= LEAST_READINGS))
+    model, fitted = Model(lesson.ids, [], []), ~held_out(lesson.step, lesson.recent)
+    old = lesson.times <= lesson.times[0] // 2 + lesson.times[-1] // 2
+    for part in split(recent[:, ready], LARGEST_BLOCK, random) if len(ready) else ():
+        members = ready[part]
+        values, start = clipped(lesson.values[:, members]), (old_atoms(lesson, members), prior_graph(lesson, members))
+        model.blocks.append(block := fit_block(members, values, phases, fitted, *start, random))
+        sound = np.where(lesson.times[old, None] <= lesson.sound_until[members], values[old], np.nan)
+        if len(lesson.times) >= LEAST_STEPS and (reference := fit_reference(block, sound)):
+            model.references.append(reference)
+    return model

@@ -1,27 +1,30 @@
 """What becomes of a name that the roster has no answer for."""
 
+import math
 from typing import Any
 
 from reknit.stream.quantities import meaning
-from reknit.stream.records import Kind, Reading
+from reknit.stream.records import Delivery, Kind, Reading
+from reknit.stream.results import passed_on
 from reknit.stream.roster import Key, Roster
-from reknit.stream.sensor import Sensor
+from reknit.stream.sensor import PROBATION, Sensor
 
 LONGEST_NAME = 256  # characters of a device, a quantity or a unit
 CACHE = 50_000  # names whose answers are kept, beyond those of the sensors
 
 
-def admit_reading(roster: Roster, reading: Reading, uptime: int) -> Sensor | None:
+def admit_reading(roster: Roster, reading: Reading, time: int | None, uptime: int) -> Sensor | None:
+    """The sensor of a reading with this possible `time`. None if the reading has been refused, or answered."""
     key = device, quantity = reading.device, reading.quantity
     if not wanted(roster, key):
         return None
     unit = reading.unit if acceptable(reading.unit) else ""
-    if roster.ledger.recorded:
+    if roster.collector.recorded:
         make_way(roster, reading, uptime)
     sensor = roster.lookup(*key)
     if sensor is None and reading.value is None:
         if meaning(quantity or device).kind in (None, Kind.STATE):
-            roster.ledger.drops["null"] += 1  # any key of a JSON message may be null, a sensor or not
+            roster.collector.drops["null"] += 1  # any key of a JSON message may be null, a sensor or not
             return None
     elif sensor is None:
         take_over(roster, reading, unit)
@@ -29,7 +32,25 @@ def admit_reading(roster: Roster, reading: Reading, uptime: int) -> Sensor | Non
         roster.forget([sensor], uptime)  # all that is known of it is in another unit
     elif unit:
         sensor.unit = unit
+    if roster.crowded and not roster.lookup(*key) and answer_stranger(roster, reading, time, unit):
+        return None
     return admit(roster, key, uptime, unit=unit, format=reading.format, declared=reading.cadence)
+
+
+def answer_stranger(roster: Roster, reading: Reading, time: int | None, unit: str) -> bool:
+    """Pass on the first readings of a name without making it a sensor. False once it has earned that."""
+    if time is None and reading.delivery is Delivery.RETAINED:
+        roster.collector.drops["retained"] += 1
+        return True
+    time = reading.arrival if time is None else time
+    count = roster.strangers.count((reading.device, reading.quantity), (time, reading.value))
+    if not count:
+        roster.collector.drops["repeat"] += 1
+    elif count < PROBATION:
+        passer = Sensor(roster.rules.alias(reading.device), reading.quantity, unit, reading.format)
+        passer.profile, raw = roster.rules.profile(passer), math.nan if reading.value is None else reading.value
+        roster.collector.results.append(passed_on(passer, time, raw, "late" if reading.delivery else "learning"))
+    return count < PROBATION
 
 
 def admit(roster: Roster, key: Key, uptime: int, **origin: Any) -> Sensor | None:
@@ -41,7 +62,7 @@ def admit(roster: Roster, key: Key, uptime: int, **origin: Any) -> Sensor | None
             return None
         sensor = Sensor(roster.rules.alias(key[0]), key[1], heard=uptime, **origin)
         roster.enrol(sensor)
-    if len(roster.known) > roster.ledger.sensors + CACHE:
+    if len(roster.known) > roster.collector.sensors + CACHE:
         roster.known.clear()
     roster.known[key] = sensor
     return sensor
@@ -51,7 +72,7 @@ def wanted(roster: Roster, key: Key) -> bool:
     """False, and counted, if the name is excluded or cannot be kept."""
     if roster.refused.get(key) != "excluded":
         if not all(map(acceptable, key)):
-            roster.ledger.refuse(ascii("/".join(name[:60] for name in key))[1:-1], "name")
+            roster.collector.refuse(ascii("/".join(name[:60] for name in key))[1:-1], "name")
             return False
         if roster.rules.wanted(*key):
             return True
@@ -68,7 +89,7 @@ def refuse(roster: Roster, key: Key, reason: str) -> None:
     if len(roster.refused) > CACHE:
         roster.refused.clear()
     roster.refused[key] = reason
-    roster.ledger.refuse("/".join(filter(None, key)), reason)
+    roster.collector.refuse("/".join(filter(None, key)), reason)
 
 
 def make_way(roster: Roster, reading: Reading, uptime: int) -> None:

@@ -1,8 +1,9 @@
 """Changes to the roster from outside: the operator's commands, new settings, and devices that come and go."""
 
+from reknit.stream import arrivals, steps
 from reknit.stream.network import Network
 from reknit.stream.options import EngineOptions
-from reknit.stream.records import Presence
+from reknit.stream.records import Presence, Status
 from reknit.stream.roster import Roster
 from reknit.stream.rules import Patterns, Rules
 from reknit.stream.sensor import Sensor
@@ -16,8 +17,10 @@ def command(roster: Roster, verb: str, name: str, uptime: int) -> list[str]:
         roster.forget(sensors, uptime)
         return [sensor.name for sensor in sensors]
     for network in dict.fromkeys(sensor.network for sensor in sensors):
-        roster.networks[network].flush(uptime)
-    if verb == "distrust" and not (sensors := [sensor for sensor in sensors if sensor.standing.flagged]):
+        steps.flush(roster.networks[network], uptime)
+    if verb == "distrust" and not (
+        sensors := [sensor for sensor in sensors if sensor.standing.flagged or sensor.fault_status is Status.SUSPECT]
+    ):
         raise ValueError(f"{name!r} is not suspect, so there is nothing to confirm")
     for sensor in sensors:
         home = roster.networks[sensor.network]
@@ -76,7 +79,7 @@ def announce(roster: Roster, presence: Presence, uptime: int) -> list[Network]:
     sensors = [sensor for device in devices for sensor in roster.devices[device].values()]
     changed = [sensor for sensor in sensors if bool(sensor.offline) == presence.online]
     for device in dict.fromkeys(sensor.offline or name for sensor in changed):
-        roster.ledger.presence(device, presence.online, presence.arrival)
+        roster.collector.presence(device, presence.online, presence.arrival)
     for sensor in changed:
-        roster.networks[sensor.network].presence(sensor, "" if presence.online else name, uptime)
+        arrivals.presence(roster.networks[sensor.network], sensor, "" if presence.online else name, uptime)
     return [roster.networks[sensor.network] for sensor in changed]

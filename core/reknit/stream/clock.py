@@ -56,13 +56,14 @@ class Clock:
     offset: int = -NEVER  # the network's time less uptime
     steps: int = 0  # closed
     busy: int = 0  # of those, with a reading
+    quiet: int = 0  # the last of them in a row without one
     wanted: int = 1  # sensors that have yet to pass `end` before the median can
     outrun: bool = False
     excused: tuple[int, int] = (0, -1)  # the times of our last outage
     resumed: int | None = None  # the uptime at its end, until the live stream is back
 
     @property
-    def adrift(self) -> bool:
+    def unanchored(self) -> bool:
         """True from an import until most sensors have reported: nothing says how long ago the history ended."""
         return self.excused[1] == NEVER
 
@@ -78,7 +79,7 @@ class Clock:
         voters = self.voters(sensors)
         if impatient and self.outrun:
             voters = [sensor for sensor in voters if sensor.lap == self.steps] or voters
-        if self.adrift:
+        if self.unanchored:
             limit = self.time
         if not voters:
             self.time = max(self.time, min(uptime + self.offset - SLACK, limit))
@@ -92,7 +93,7 @@ class Clock:
     def _resume(self, reported: int, since: int) -> None:
         """Bring the end of the outage in line with what most sensors had reported `since` microseconds after it."""
         first, last = self.excused
-        if self.adrift and since >= 0:
+        if self.unanchored and since >= 0:
             last = reported - self.step // 2
         elif reported >= self.end + self.step:
             last = max(last, reported - self.step // 2)

@@ -1,15 +1,15 @@
 """The engine: readings and the time go in; results, events and lessons come out. It does no I/O.
 
-A reading → roster (which sensor?) → network (which step?) → judge (the model's verdict) → health → result, event.
+A reading → roster (which sensor?) → arrivals, steps (which step?) → the model's verdict → policy → result, event.
 """
 
 from collections.abc import Iterable, Sequence
 
 from reknit.arrays import Floats, State
 from reknit.recovery import Lesson, Model
-from reknit.stream import changes, snapshot, table
+from reknit.stream import arrivals, changes, snapshot, steps, table
 from reknit.stream.admission import admit_reading
-from reknit.stream.ledger import Ledger
+from reknit.stream.collector import Collector
 from reknit.stream.options import EngineOptions
 from reknit.stream.records import MINUTE, NEVER, SECOND, Event, Presence, Reading, Result
 from reknit.stream.roster import Roster
@@ -24,15 +24,15 @@ GRAIN = SECOND // 20  # arrivals closer than this count as one moment
 class Engine:
     def __init__(self, options: EngineOptions, *, recorded: bool = False) -> None:
         """`recorded` is for files: any time is possible, `tick` is not needed, and training is done in line."""
-        self._ledger = Ledger(recorded)
-        self._roster = Roster(options, self._ledger)
+        self._collector = Collector(recorded)
+        self._roster = Roster(options, self._collector)
         self._scheduler = Scheduler(self._roster)
         self.views = Views(self._roster)
 
     def feed(self, items: Iterable[Reading | Presence]) -> None:
         """Take what has arrived, in order of arrival."""
         roster, scheduler, touched = self._roster, self._scheduler, self._scheduler.touched
-        earliest, ahead = (-NEVER, NEVER) if self._ledger.recorded else (EARLIEST, FURTHEST_AHEAD)
+        earliest, ahead = (-NEVER, NEVER) if self._collector.recorded else (EARLIEST, FURTHEST_AHEAD)
         moment, shift = -NEVER, 0
         for item in items:
             arrival = item.arrival
@@ -42,19 +42,19 @@ class Engine:
             if isinstance(item, Presence):
                 touched.update(dict.fromkeys(changes.announce(roster, item, arrival - shift)))
                 continue
-            sensor = roster.known.get((item.device, item.quantity))
+            sensor, time = roster.known.get((item.device, item.quantity)), item.time
+            if time is not None and not earliest <= time <= arrival + ahead:
+                time = None
             if sensor is None or sensor.unit != item.unit:
-                sensor = admit_reading(roster, item, arrival - shift)
+                sensor = admit_reading(roster, item, time, arrival - shift)
             if sensor is not None:
-                network, time = roster.networks[sensor.network], item.time
+                network = roster.networks[sensor.network]
                 touched[network] = None
-                if time is not None and not earliest <= time <= arrival + ahead:
-                    time = None
                 try:
-                    network.offer(sensor, item, time, arrival - shift)
+                    arrivals.offer(network, sensor, item, time, arrival - shift)
                 except Exception as error:
                     scheduler.fail(network, error)
-                    network.rescue(sensor, arrival if time is None else time, item.value)
+                    arrivals.rescue(network, sensor, arrival if time is None else time, item.value)
         if moment > -NEVER:
             scheduler.move(arrival)
 
@@ -68,20 +68,20 @@ class Engine:
 
     def flush(self) -> None:
         """Judge all that is gathered, as at the end of a file or before a shutdown."""
-        self._scheduler.each(lambda network: network.flush(self._scheduler.wall.uptime))
+        self._scheduler.each(lambda network: steps.flush(network, self._scheduler.wall.uptime))
 
     def drain(self) -> tuple[list[Result], list[Event]]:
-        ledger = self._ledger
-        results, events, ledger.results, ledger.events = ledger.results, ledger.events, [], []
+        collector = self._collector
+        results, events, collector.results, collector.events = collector.results, collector.events, [], []
         return results, events
 
     def errors(self) -> list[tuple[str, Exception]]:
         """What networks have raised since the last call, for the log. Their readings went out `unchecked`."""
-        return [self._ledger.errors.popleft() for _ in range(len(self._ledger.errors))]
+        return [self._collector.errors.popleft() for _ in range(len(self._collector.errors))]
 
     def lessons(self) -> list[tuple[str, Lesson]]:
         """Networks to train. Answer each with `adopt` or `training_failed`; until then it does not ask again."""
-        names, self._ledger.studious, networks = self._ledger.studious, {}, self._roster.networks
+        names, self._collector.untrained, networks = self._collector.untrained, {}, self._roster.networks
         lessons = [(name, networks[name].learner.lesson()) for name in names if name in networks]
         return [(name, lesson) for name, lesson in lessons if lesson is not None]
 

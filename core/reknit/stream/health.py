@@ -10,7 +10,7 @@
 | late                      | stays                                   |                     |
 """
 
-from reknit.stream.ledger import Ledger
+from reknit.stream.collector import Collector
 from reknit.stream.records import NEVER, Result, Status
 from reknit.stream.sensor import Sensor
 
@@ -21,20 +21,21 @@ GIVEN_UP = ("expired", "isolated")
 class Outlet:
     """One network's way out."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, collector: Collector) -> None:
+        self.collector = collector
         self.counts = [0] * len(Status)
 
-    def publish(self, sensor: Sensor, result: Result) -> None:
+    def publish(self, sensor: Sensor, result: Result, onset: int | None = None) -> None:
+        """`onset` is when a fault began that has only now been found."""
         status, reason, time = result.status, result.reason or "", result.time
-        self.ledger.results.append(result)
+        self.collector.results.append(result)
         self.counts[status] += 1
         if reason == "late":
             return
         sensor.sent = max(sensor.sent, time)
         sensor.shown.append(result)
-        if len(sensor.shown) > 2 * self.ledger.display:
-            del sensor.shown[: -self.ledger.display]
+        if len(sensor.shown) > 2 * self.collector.display:
+            del sensor.shown[: -self.collector.display]
         if status <= Status.UNCHECKED:
             self.recover(sensor, time)
             return
@@ -45,15 +46,15 @@ class Outlet:
             sensor.missed += 1
         if reason in GIVEN_UP:
             sensor.lost = reason
-            self.begin(sensor, status, reason, time)
+            self.begin(sensor, result, reason, time)
         elif status is Status.SUSPECT:
             sensor.silence_told = False
             if sensor.fault_status is not status:
-                self.begin(sensor, status, reason, time)
+                self.begin(sensor, result, reason, time, onset)
         elif result.raw is not None:
-            self.begin(sensor, status, "range" if status is Status.LOST else reason, time)
+            self.begin(sensor, result, "range" if status is Status.LOST else reason, time, onset)
         elif sensor.missed >= SILENCE and sensor.fault != "missing" and not sensor.offline and not sensor.paused:
-            self.begin(sensor, status, "missing", sensor.first_missed)
+            self.begin(sensor, result, "missing", sensor.first_missed)
 
     def publish_due(self, sensor: Sensor, result: Result) -> None:
         """Publish a fill. The silence of a sensor that is given up has one message."""
@@ -67,15 +68,19 @@ class Outlet:
         sensor.missed, sensor.lost, sensor.silence_told, sensor.trusted = 0, "", False, time
         self.end(sensor, time, cause)
 
-    def begin(self, sensor: Sensor, status: Status, fault: str, time: int) -> None:
-        if (fault, status) != (sensor.fault, sensor.fault_status):
-            sick_since = sensor.sick_since if sensor.fault else time
+    def begin(self, sensor: Sensor, result: Result, fault: str, time: int, onset: int | None = None) -> None:
+        if (fault, result.status) != (sensor.fault, sensor.fault_status):
+            sick_since = min(sensor.sick_since if sensor.fault else time, onset or time)
             self.end(sensor, time, "changed")
-            sensor.fault, sensor.fault_status, sensor.since, sensor.sick_since = fault, status, time, sick_since
-            self.ledger.announce(time, sensor.device, sensor.quantity, status, fault, time)
+            sensor.fault, sensor.fault_status, sensor.since, sensor.sick_since = fault, result.status, time, sick_since
+            offset = None if result.raw is None or result.expected is None else result.raw - result.expected
+            self._announce(sensor, time, None, offset)
 
     def end(self, sensor: Sensor, time: int, cause: str) -> None:
         if sensor.fault:
-            names = sensor.device, sensor.quantity
-            self.ledger.announce(time, *names, sensor.fault_status, sensor.fault, sensor.since, cause)
+            self._announce(sensor, time, cause, None)
             sensor.fault, sensor.fault_status, sensor.since = "", Status.OK, time
+
+    def _announce(self, sensor: Sensor, time: int, cause: str | None, offset: float | None) -> None:
+        fault = sensor.device, sensor.quantity, sensor.fault, sensor.since
+        self.collector.announce(time, fault, sensor.fault_status, sensor.sick_since, cause, offset)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reknit.arrays import Floats
-from reknit.recovery import Recovery, Verdicts
+from reknit.recovery import Recovery, Traits, Verdicts
 from reknit.stream import kinds
 from reknit.stream.learner import Learner
 from reknit.stream.records import Kind
@@ -14,15 +14,19 @@ class Matrix:
     def __init__(self, learner: Learner) -> None:
         self.learner = learner
         self.rows: list[Sensor] = []  # an angle stands twice
-        self.column: Floats = np.zeros(0)
-        self.time = 0
+        self.companions: dict[Sensor, int] = {}  # the rows of other networks' sensors, which are evidence and no more
+        self.column: Floats = np.zeros(0)  # the open step's readings
+        self.holds: Floats = np.zeros(0)  # and the values that stand in it without one
+        self.time = self.step = 0  # its middle and its length
         self.edges: tuple[tuple[str, str], ...] = ()
         # Each change of rows copies the model, so they wait until it is next used.
-        self.joining: dict[Sensor, None] = {}
+        self.joining: dict[Sensor, bool] = {}  # true for a companion
         self.leaving: list[int] = []
 
     def join(self, sensor: Sensor) -> None:
-        self.joining[sensor] = None
+        if sensor in self.companions:
+            self.leaving.append(self.companions.pop(sensor))
+        self.joining[sensor] = False
 
     def leave(self, sensor: Sensor) -> None:
         self.joining.pop(sensor, None)
@@ -30,31 +34,51 @@ class Matrix:
             self.leaving += [row for row in (sensor.row, sensor.row + 1) if self.rows[row : row + 1] == [sensor]]
         sensor.row = -1
 
+    def invite(self, companions: list[Sensor]) -> None:
+        self.leaving += [self.companions.pop(each) for each in list(self.companions) if each not in companions]
+        self.joining |= {each: True for each in companions if each not in self.companions}
+
+    def traits(self) -> list[Traits]:
+        """An entry a row."""
+        guests = set(self.companions.values())
+        return [Traits() if row in guests else kinds.traits_of(sensor)[0] for row, sensor in enumerate(self.rows)]
+
     def describe(self, sensor: Sensor) -> None:
         if sensor.row >= 0:
             for row, traits in enumerate(kinds.traits_of(sensor), sensor.row):
                 self.learner.attempt(lambda recovery: recovery.describe(row, traits))  # noqa: B023
 
     def arrange(self) -> None:
-        if not self.joining and not self.leaving:
-            return
-        if self.leaving:
-            leaving, self.leaving = sorted(self.leaving), []
+        if self.joining or self.leaving:
+            self._remove()
+            self._add()
+            self.link()
+
+    def _remove(self) -> None:
+        if leaving := sorted(self.leaving):
             self.learner.attempt(lambda recovery: recovery.remove(leaving))
-            self.column, gone = np.delete(self.column, leaving), set(leaving)
-            self.rows = [sensor for row, sensor in enumerate(self.rows) if row not in gone]
+            kept = np.delete(np.arange(len(self.rows)), leaving)
+            self.column, self.holds, self.leaving = self.column[kept], self.holds[kept], []
+            self.rows = [self.rows[row] for row in kept.tolist()]
             for row, sensor in reversed(list(enumerate(self.rows))):
-                sensor.row = row
-        added = []
-        for sensor in self.joining:
-            traits = kinds.traits_of(sensor)
-            sensor.row = len(self.rows)
+                if sensor in self.companions:
+                    self.companions[sensor] = row
+                else:
+                    sensor.row = row
+
+    def _add(self) -> None:
+        added: list[Traits] = []
+        for sensor, companion in self.joining.items():
+            if companion:
+                self.companions[sensor], traits = len(self.rows), [Traits()]
+            else:
+                sensor.row, traits = len(self.rows), kinds.traits_of(sensor)
             self.rows += [sensor] * len(traits)
             added += traits
         if added:
-            self.column, self.joining = np.append(self.column, np.full(len(added), np.nan)), {}
+            blank, self.joining = np.full(len(added), np.nan), {}
+            self.column, self.holds = np.append(self.column, blank), np.append(self.holds, blank)
             self.learner.attempt(lambda recovery: recovery.add(added))
-        self.link()
 
     def link(self) -> None:
         if self.edges:
@@ -63,39 +87,48 @@ class Matrix:
     def _link(self, recovery: Recovery) -> None:
         rows: dict[str, set[int]] = {}
         for row, sensor in enumerate(self.rows):
-            for name in (sensor.device, sensor.name):
+            for name in (sensor.device, sensor.name) if sensor not in self.companions else ():
                 rows.setdefault(name, set()).add(row)
         pairs = {(i, j) for one, other in self.edges for i in rows.get(one, ()) for j in rows.get(other, ()) if i != j}
         recovery.link(sorted(pairs))
 
-    def put(self, sensor: Sensor, value: float) -> None:
-        """Enter a held value, or NaN to withdraw it."""
+    def hold(self, sensor: Sensor, value: float) -> None:
+        """Let a value stand, or withdraw it with NaN."""
         if sensor.row >= 0 and sensor.kind is Kind.ANGLE:
-            self.column[sensor.row : sensor.row + 2] = kinds.components(sensor, value)
+            self.holds[sensor.row : sensor.row + 2] = kinds.components(sensor, value)
         elif sensor.row >= 0 and sensor.plain:
-            self.column[sensor.row] = value
+            self.holds[sensor.row] = value
 
-    def open(self, time: int, held: list[Sensor]) -> None:
+    def open(self, time: int, step: int, held: list[Sensor]) -> None:
         """A held value is evidence during a usual silence. In a longer one it might put neighbours in the wrong."""
         self.arrange()
-        self.time, self.column = time, np.full(len(self.rows), np.nan)
+        self.time, self.step, (self.column, self.holds) = time, step, np.full((2, len(self.rows)), np.nan)
         for sensor in held:
             if sensor.hold is not None and time - sensor.newest < 0.9 * sensor.quiet:
-                self.put(sensor, sensor.hold)
+                self.hold(sensor, sensor.hold)
+
+    def _consult(self) -> None:
+        for sensor, row in self.companions.items():
+            self.holds[row] = sensor.believed_within(self.time - self.step // 2, self.time + self.step // 2)
 
     def judge(self) -> Verdicts | None:
-        return self.learner.judge(self.column, self.time)
+        self._consult()
+        return self.learner.judge(self.column, self.time, self.holds)
 
     def close(self) -> Verdicts | None:
         self.arrange()
         if self.learner.recovery is None:
-            self.learner.start([kinds.traits_of(sensor)[0] for sensor in self.rows])
+            self.learner.start(self.traits())
             self.link()
-        return self.learner.advance(self.column, self.time)
+        self._consult()
+        return self.learner.advance(self.column, self.time, self.holds)
 
     def backfill(self, sensor: Sensor, time: int, value: float) -> None:
-        if sensor.row >= 0 and sensor.plain and sensor.could_read(value):
-            self.learner.attempt(lambda recovery: recovery.backfill(sensor.row, time, value))
+        if sensor.row >= 0 and sensor.plain and not sensor.standing.flagged and sensor.could_read(value):
+            self.learner.attempt(lambda recovery: recovery.history.backfill(sensor.row, time, value))
+
+    def drift_since(self, sensor: Sensor) -> int | None:
+        return self.learner.attempt(lambda recovery: recovery.drift_since(sensor.row))
 
     def trust(self, sensor: Sensor) -> None:
         self.arrange()

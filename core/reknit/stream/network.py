@@ -1,161 +1,165 @@
-"""One network's door: a reading is a repeat, late, ahead of the open step, or in it."""
+"""One network: its sensors, its model and its open step. `arrivals`, `steps` and `table` move it through time."""
 
 import math
 from collections import deque
+from itertools import islice
 
-from reknit.stream.clock import Clock, lower_median
-from reknit.stream.ledger import Ledger
-from reknit.stream.options import EngineOptions
-from reknit.stream.records import NEVER, SECOND, Delivery, Reading
-from reknit.stream.results import Entry, passed_on
-from reknit.stream.sensor import Sensor
-from reknit.stream.steps import FAR, GATHER, Steps
+from reknit.stream import cadence, kinds
+from reknit.stream.clock import Clock
+from reknit.stream.collector import Collector
+from reknit.stream.fills import Fills
+from reknit.stream.health import Outlet
+from reknit.stream.learner import Learner
+from reknit.stream.matrix import Matrix
+from reknit.stream.options import EngineOptions, NetworkOptions
+from reknit.stream.records import NEVER, SECOND, Kind
+from reknit.stream.results import Entry, Judge
+from reknit.stream.sensor import PROBATION, REVIEW, Profile, Sensor
 
-PROMPT = SECOND // 20  # a lag below this is the jitter of the way here
-LAGGING = 8  # readings in a row, each its sensor's newest and each from a closed step, after which it is no accident
+SMALL, COMPANIONS = 12, 24  # a network of so few sensors also listens to so many other quantities of their devices
+GAP_STEPS = 64  # the most empty steps by which the model is told of a gap; after that it trusts nothing old anyway
 
 
-class Network(Steps):
-    def __init__(self, name: str, options: EngineOptions, ledger: Ledger) -> None:
-        super().__init__(name, options, ledger)
-        self.intervals: deque[int] = deque(maxlen=15)  # between the last rows of a wide file
-        self.booked = NEVER  # the uptime at which the scheduler will next settle it
-
-    def offer(self, sensor: Sensor, reading: Reading, time: int | None, heard: int) -> None:
-        """Take a reading, with its own time if it has a possible one, which arrived at uptime `heard`."""
-        before, value = sensor.newest, reading.value
-        if value is None or value - value:
-            value = math.nan
-        timeless = time is None
-        if time is None:
-            time = reading.arrival
-            if time <= before or time <= sensor.sent:
-                time = max(before, sensor.sent) + 1
-            if reading.delivery:
-                self._stale(sensor, time, value, reading.delivery)
-                return
-        elif time <= before or reading.delivery or (sensor.aside and time in sensor.aside):
-            if self._out_of_order(sensor, time, value, reading.delivery):
-                return
-            before = sensor.newest
-        clock = self.clock
-        if sensor.offline:
-            self.ledger.presence(sensor.offline, True, reading.arrival)
-            sensor.offline = ""
-        if sensor.note(time, value):
-            self.noted(sensor)
-            if 8 * self.restless > len(self.sensors) and clock.step:
-                self.look_at = heard
-        if sensor.lag or time + PROMPT < clock.time or heard + clock.offset > time + PROMPT:
-            sensor.note_lag(clock.now(heard) - time, heard)
-        sensor.arrival = reading.arrival
-        sensor.heard, sensor.seen, sensor.timeless = heard, clock.busy, timeless
-        if not clock.step and self._still_unknown(sensor, heard):
-            self.admit(Entry(sensor, time, value, heard))
-        elif time >= clock.end:
-            if not self.ahead and self.hurried:
-                self.yield_at, self.look_at = heard + GATHER, min(self.look_at, clock.uptime_at(clock.end))
-            self.ahead.append(Entry(sensor, time, value, heard))
-            if clock.passed(sensor, before):
-                self.look(heard)
-        elif (time > sensor.sent and time >= clock.start) or self._in_time(sensor, time):
-            self.admit(Entry(sensor, time, value, heard))
-        else:
-            self._late(sensor, time, value)
-
-    def _still_unknown(self, sensor: Sensor, heard: int) -> bool:
-        """Until the step is known, one ends whenever a sensor reports again. False once the clock is running."""
-        clock = self.clock
-        if sensor.lap == clock.steps:
-            self.close()
-        if not self.used or self.set_step:
-            # This sensor is the first of a new step, unless its clock is wrong.
-            step, median = self.infer_step(), lower_median([each.newest for each in self.sensors if each.count])
-            span = step or sensor.newest - sensor.times[-2:][0]
-            clock.time = sensor.newest if abs(sensor.newest - median) <= 2 * span else median + span
-            if step:
-                clock.begin(step, heard)
-                self.adopt_step(step)
-                clock.poll(self.sensors)
-            self.open(clock.time)
-        sensor.lap = clock.steps
-        return not clock.step
-
-    def _stale(self, sensor: Sensor, time: int, value: float, delivery: Delivery) -> None:
-        """A reading of unknown age."""
-        if delivery is Delivery.RETAINED:
-            self.ledger.drops["retained"] += 1
-            return
-        self.outlet.publish(sensor, passed_on(sensor, time, value, "late"))
-        sensor.sent = time
-        if delivery is Delivery.BACKLOG and sensor.due < FAR and not sensor.on_change:
-            sensor.due, sensor.owed = time + sensor.wait, []
-
-    def _out_of_order(self, sensor: Sensor, time: int, value: float, delivery: Delivery) -> bool:
-        """Deal with a reading that may be a repeat or an old one. False if it is current after all."""
-        clock = self.clock
-        if (time <= sensor.newest or time in sensor.aside) and sensor.repeats(time, value):
-            self.ledger.drops["repeat"] += 1
-            return True
-        if delivery <= Delivery.BACKLOG:
-            current = clock.start <= time < clock.end + clock.step
-            if current and clock.far_ahead(sensor.following(time) - 2 * sensor.period):
-                self.judge_now(sensor)  # its clock was far ahead, and is right again
-                sensor.retract(time)
-            if time > sensor.newest:
-                return False
-        sensor.set_aside(time, value, self.ledger.memory)
-        self.outlet.publish(sensor, passed_on(sensor, time, value, "late"))
-        if delivery is not Delivery.RETAINED:
-            self.matrix.backfill(sensor, time, value)
-        return True
-
-    def _in_time(self, sensor: Sensor, time: int) -> bool:
-        """True if a sensor's newest reading is still current, though its step has closed or it has been filled."""
-        clock = self.clock
-        narrowly = time > sensor.sent and time >= clock.start - clock.step
-        return sensor.timeless or narrowly or sensor.sent == time >= clock.start
-
-    def _late(self, sensor: Sensor, time: int, value: float) -> None:
-        newer = time > sensor.sent
-        self.dues.meet(sensor, time)
-        sensor.behind += 1
-        reason = "lagging" if newer and sensor.behind > LAGGING else "late"
-        self.outlet.publish(sensor, passed_on(sensor, time, value, reason))
-        self.matrix.backfill(sensor, time, value)
-        self.look_at = min(self.look_at, self.clock.uptime_at(self.clock.end))
-
-    def presence(self, sensor: Sensor, offline: str, uptime: int) -> None:
-        """The device `offline` has taken the sensor with it; or, if that is empty, the sensor is back."""
-        sensor.offline, now = offline, self.clock.now(uptime)
-        if offline and sensor.hold is not None:
-            self.release(sensor, max(now, sensor.sent + 1, sensor.newest + 1))
-            self.look_at = uptime
-        elif not offline and sensor.on_change and not sensor.missed and now < sensor.newest + sensor.wait < FAR:
-            sensor.hold, sensor.due, sensor.owed = sensor.values[-1], sensor.newest + sensor.wait, []
-
-    def rewind(self, change: int, uptime: int) -> None:
-        """The wall clock was set back by `change`. Those whose time it gave go back with it."""
-        self.flush(uptime)
-        voters = self.clock.voters(self.sensors)
-        for sensor in self.sensors:
-            if sensor.timeless:
-                sensor.shift(-change)
-        if 2 * sum(sensor.timeless for sensor in voters) >= len(voters) > 0:
-            self.clock.shift(-change)
-
-    def salvage(self) -> None:
-        """After an error, send what is waiting as it came, and find the step afresh."""
-        for entry in [*(entry for entries in self.rounds for entry in entries), *self.ahead]:
-            if not entry.due:
-                self.rescue(entry.sensor, entry.time, entry.raw)
-        for sensor in self.sensors:
-            sensor.queued, sensor.awaited, sensor.due, sensor.owed, sensor.lap = 0, False, NEVER, [], -1
-        self.rounds, self.ahead, self.awaited, self.used = [], [], 0, False
+class Network:
+    def __init__(
+        self, name: str, options: EngineOptions, collector: Collector, devices: dict[str, dict[str, Sensor]]
+    ) -> None:
+        self.name, self.collector, self.devices = name, collector, devices
+        self.sensors: list[Sensor] = []
+        self.learner = Learner(name, options, collector)
+        self.matrix = Matrix(self.learner)
+        self.outlet = Outlet(collector)
+        self.judge = Judge(self.matrix, self.outlet)
+        self.changes = 0  # sensors that have changed their period, joined or left since the step was inferred
+        self.clock = Clock()
+        self.fills = Fills(self.clock, self.judge)
+        self.rounds: list[list[Entry]] = []  # gathered; a sensor's second reading is in the second round
+        self.ahead: list[Entry] = []
+        self.awaited = 0  # sensors that are due in the open step and have yet to report
+        self.used = False  # the open step has had a reading
+        self.live = not collector.recorded  # nobody waits for a file's results, so each of its steps is judged once
+        # The uptimes at which to judge what is gathered, to stop waiting with what is ahead, and to read the clock.
         self.judge_at = self.yield_at = self.look_at = NEVER
-        self.clock = self.dues.clock = Clock(steps=self.clock.steps, busy=self.clock.busy)
+        self.booked = NEVER  # the uptime at which the scheduler will next settle it
+        self.intervals: deque[int] = deque(maxlen=15)  # between the last rows of a wide file
+        self.configure(options)
 
-    def rescue(self, sensor: Sensor, time: int, value: float | None) -> None:
-        """Send a reading that an error has held up, unless it has gone out."""
-        if not any(result.time == time for result in sensor.shown[-2:]):
-            self.outlet.publish(sensor, passed_on(sensor, time, math.nan if value is None else value, "error"))
+    def configure(self, options: EngineOptions) -> None:
+        own = options.networks.get(self.name, NetworkOptions())
+        self.set_step = round((own.step or 0) * SECOND)
+        self.learner.configure(options)
+        if own.edges != self.matrix.edges:
+            self.matrix.edges = own.edges
+            self.matrix.link()
+
+    def rename(self, name: str) -> None:
+        self.name = self.learner.name = name
+        self.learner.trainee = None  # its model will come back under the old name
+        self.configure(self.learner.options)
+        for sensor in self.sensors:
+            sensor.network = sensor.home = name
+
+    def add(self, sensor: Sensor) -> None:
+        self.sensors.append(sensor)
+        self.matrix.join(sensor)
+        self.review(sensor)
+
+    def remove(self, sensors: set[Sensor]) -> None:
+        """Those that are not its own are ignored."""
+        leaving = [sensor for sensor in self.sensors if sensor in sensors]
+        self.sensors = [sensor for sensor in self.sensors if sensor not in sensors]
+        self.changes += len(leaving)
+        for sensor in leaving:
+            self.matrix.leave(sensor)
+            sensor.owed.clear()
+
+    def noted(self, sensor: Sensor) -> None:
+        """Follow up `Sensor.note`."""
+        self.collector.established += sensor.count == PROBATION
+        if not sensor.count % REVIEW:
+            kinds.tally(sensor)
+            memory = self.collector.memory
+            del sensor.times[:-memory], sensor.values[:-memory], sensor.shown[: -self.collector.display]
+        self.review(sensor)
+
+    def review(self, sensor: Sensor) -> None:
+        period, on_change, kind = sensor.period, sensor.on_change, sensor.kind
+        cadence.review(sensor)
+        self.changes += 20 * abs(sensor.period - period) > period
+        sensor.kind = kinds.infer(sensor)
+        if sensor.kind is not kind and not {kind, sensor.kind} <= {Kind.LEVEL, Kind.BURSTY}:
+            self.matrix.leave(sensor)  # what the model knows of it is in other terms
+            self.matrix.join(sensor)
+            sensor.meter = None
+        elif sensor.kind is not kind or sensor.on_change != on_change:
+            self.matrix.describe(sensor)
+        sensor.expect()
+
+    def reprofile(self, sensor: Sensor, profile: Profile) -> None:
+        wait, sensor.profile = sensor.wait, profile
+        self.review(sensor)
+        self.matrix.describe(sensor)
+        if sensor.wait != wait and not sensor.lost:
+            sensor.due, sensor.owed = max(sensor.newest, sensor.sent) + sensor.wait if sensor.count else NEVER, []
+
+    def reconsider(self) -> None:
+        """Review the sensors whose readings have contradicted their kind."""
+        while self.judge.doubtful:
+            self.review(self.judge.doubtful.pop())
+
+    def held(self, until: int) -> list[Sensor]:
+        """The on-change sensors whose value stands until then."""
+        held = [sensor for sensor in self.sensors if sensor.hold is not None]
+        for sensor in held:
+            if sensor.due < until:
+                sensor.hold = None
+        return held and [sensor for sensor in held if sensor.hold is not None]
+
+    def release(self, sensor: Sensor, due: int) -> None:
+        """Hold an on-change sensor no longer: it is missing from `due` on."""
+        sensor.hold, sensor.due = None, due
+        self.matrix.hold(sensor, math.nan)
+
+    def begin_step(self, time: int, held: list[Sensor]) -> None:
+        self.matrix.open(time, self.clock.step, held)
+        self.judge.alive = not all(sensor.fault == "range" for sensor in held)
+
+    def end_step(self, steps: int) -> None:
+        self.judge.end_step()
+        if not steps % 4:
+            display = self.collector.display
+            for sensor in self.sensors:
+                del sensor.shown[:-display]
+        if not steps % 32:
+            self.changes += 1  # sensors may have fallen silent
+        if steps % 32 == 4:
+            self.matrix.invite(self._companions())
+
+    def _companions(self) -> list[Sensor]:
+        """With few neighbours, a device's other quantities say most: its temperature tells much of its humidity."""
+        if len(self.sensors) > SMALL:
+            return []
+        names = dict.fromkeys(sensor.device for sensor in self.sensors)
+        others = (it for name in names for it in islice(self.devices[name].values(), COMPANIONS))
+        fitting = (it for it in others if it.network != self.name and it.kind is Kind.LEVEL and it.count >= PROBATION)
+        return list(islice(fitting, COMPANIONS))
+
+    def pass_over(self, end: int, step: int, steps: int, held: list[Sensor]) -> None:
+        """Tell the model of steps without a reading, up to `end`."""
+        for back in range(min(steps, GAP_STEPS), 0, -1):
+            self.matrix.open(end - back * step + step // 2, step, held)
+            self.matrix.close()
+
+    def pause(self, sensor: Sensor, time: int) -> None:
+        sensor.paused = True
+        sensor.expect()
+        self.outlet.recover(sensor, time, "paused")
+
+    def trust(self, sensor: Sensor, time: int) -> None:
+        sensor.paused = False
+        sensor.expect()
+        self.judge.trust(sensor, time, "trusted")
+
+    def distrust(self, sensor: Sensor, time: int) -> None:
+        """Repair a suspect from its next reading or fill on."""
+        sensor.standing.distrusted, sensor.standing.offset = True, None

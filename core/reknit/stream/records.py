@@ -95,3 +95,5 @@ class Event(Struct, gc=False):
     fault: str = ""  # the same in a fault's begin and end, whose ids differ
     status: str = ""  # of the results during the fault
     cause: str | None = None  # of an end: recovered, changed, trusted, settled, paused or forgotten
+    since: int | None = None  # when the sensor was last well, which for a slow drift is long before
+    offset: float | None = None  # at a begin, how far the reading is from what was expected

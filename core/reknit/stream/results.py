@@ -47,7 +47,7 @@ class Judge:
         verdicts = self.matrix.judge()
         rows = verdicts or no_verdicts(len(self.matrix.column))
         faults, estimates, denoised, lows, highs = (each.data for each in rows)
-        results, ok, clear, healthy = self.outlet.ledger.results, Status.OK, Evidence.NONE, 0
+        results, ok, clear, healthy = self.outlet.collector.results, Status.OK, Evidence.NONE, 0
         for entry in entries:
             sensor, time, raw = entry.sensor, entry.time, entry.raw
             row, standing = sensor.row, sensor.standing
@@ -67,7 +67,12 @@ class Judge:
                     continue
             verdict = self._verdict(sensor, time, raw, entry.evidence, verdicts)
             result = self._result(sensor, time, raw, entry.evidence, verdict, verdicts is None)
-            (self.outlet.publish_due if entry.due else self.outlet.publish)(sensor, result)
+            if entry.due:
+                self.outlet.publish_due(sensor, result)
+            else:
+                self.outlet.publish(
+                    sensor, result, self.matrix.drift_since(sensor) if result.reason == "drift" else None
+                )
             if standing.flagged and raw == standing.last and self._has_settled(sensor, result, verdict):
                 self.trust(sensor, time, "settled")
         self.outlet.counts[ok] += healthy
@@ -92,8 +97,8 @@ class Judge:
     def _translate(self, sensor: Sensor, time: int, raw: float) -> float:
         """What the model is to see in the first row of a sensor that is no plain level."""
         if sensor.kind is Kind.ANGLE:
-            self.matrix.put(sensor, raw)
-            seen, contradicts = float(self.matrix.column[sensor.row]), not kinds.on_circle(sensor, raw)
+            seen, self.matrix.column[sensor.row + 1] = kinds.components(sensor, raw)
+            contradicts = not kinds.on_circle(sensor, raw)
         elif sensor.kind is Kind.COUNTER:
             sensor.meter = sensor.meter or Meter()
             seen, contradicts = counter.count(sensor.meter, time, raw), sensor.meter.refuted

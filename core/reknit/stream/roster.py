@@ -3,30 +3,34 @@
 from collections import OrderedDict
 from collections.abc import Iterator
 
-from reknit.stream.ledger import Ledger
+from reknit.stream import steps
+from reknit.stream.collector import Collector
 from reknit.stream.network import Network
 from reknit.stream.options import EngineOptions
 from reknit.stream.records import DAY, HOUR, MINUTE, SECOND
 from reknit.stream.rules import Rules
-from reknit.stream.sensor import Sensor
+from reknit.stream.sensor import PROBATION, Sensor
+from reknit.stream.strangers import Strangers
 
-PROBATION = 3  # readings; with fewer, a sensor may be a stray name, such as a process id
-# How long such a sensor must have been silent to be forgotten: for a name that keeps asking for its place at the cap,
-# for any name, and with no cap in sight.
+# How long a sensor on probation must have been silent to be forgotten: for a name that keeps asking for its place at
+# the cap, for any name, and with no cap in sight.
 YIELD_SOON, YIELD, STRAY = 10 * MINUTE, HOUR, 40 * DAY
+
+MOST_ON_PROBATION = 256  # further new names are only counted, until their third reading
 
 Key = tuple[str, str]
 
 
 class Roster:
-    def __init__(self, options: EngineOptions, ledger: Ledger) -> None:
-        self.rules, self.ledger = Rules(options), ledger
+    def __init__(self, options: EngineOptions, collector: Collector) -> None:
+        self.rules, self.collector = Rules(options), collector
         self.networks: dict[str, Network] = {}
         self.devices: dict[str, dict[str, Sensor]] = {}
         self.probation: OrderedDict[Sensor, None] = OrderedDict()
         # Earlier answers, by the names in the messages: a sensor, or why there is none.
         self.known: dict[Key, Sensor] = {}
         self.refused: dict[Key, str] = {}
+        self.strangers = Strangers()
 
     def __iter__(self) -> Iterator[Sensor]:
         return (sensor for network in self.networks.values() for sensor in network.sensors)
@@ -49,7 +53,7 @@ class Roster:
 
     def network(self, name: str) -> Network:
         if name not in self.networks:
-            self.networks[name] = Network(name, self.rules.options, self.ledger)
+            self.networks[name] = Network(name, self.rules.options, self.collector, self.devices)
         return self.networks[name]
 
     def enrol(self, sensor: Sensor) -> None:
@@ -59,7 +63,8 @@ class Roster:
 
     def index(self, sensor: Sensor) -> None:
         self.devices.setdefault(sensor.device, {})[sensor.quantity] = sensor
-        self.ledger.sensors += 1
+        self.collector.sensors += 1
+        self.collector.established += sensor.count >= PROBATION
         if sensor.count < PROBATION:
             self.probation[sensor] = None
 
@@ -69,7 +74,8 @@ class Roster:
         del self.devices[sensor.device][sensor.quantity]
         if not self.devices[sensor.device]:
             del self.devices[sensor.device]
-        self.ledger.sensors -= 1
+        self.collector.sensors -= 1
+        self.collector.established -= sensor.count >= PROBATION
         self.probation.pop(sensor, None)
 
     def rename(self, sensor: Sensor, device: str, quantity: str) -> None:
@@ -78,13 +84,19 @@ class Roster:
         sensor.device, sensor.quantity, sensor.owed = device, quantity, []
         self.index(sensor)
 
+    @property
+    def crowded(self) -> bool:
+        """Whether new names are too many to be made sensors at once. A file is finite, so its names never are."""
+        collector = self.collector
+        return collector.sensors - collector.established >= MOST_ON_PROBATION and not collector.recorded
+
     def has_room(self, key: Key, uptime: int) -> bool:
         """At the cap, forget the strays that are longest on probation: many at once, as each change copies a model."""
-        if self.ledger.sensors < self.rules.options.max_sensors:
+        if self.collector.sensors < self.rules.options.max_sensors:
             return True
         silence = YIELD_SOON if key in self.refused else YIELD
         strays: list[Sensor] = []
-        while self.probation and len(strays) <= self.ledger.sensors // 100:
+        while self.probation and len(strays) <= self.collector.sensors // 100:
             sensor = next(iter(self.probation))
             if sensor.count < PROBATION and not sensor.paused:
                 if uptime - sensor.heard < silence:
@@ -92,7 +104,7 @@ class Roster:
                 strays.append(sensor)
             del self.probation[sensor]
         self.forget(strays, uptime)
-        return self.ledger.sensors < self.rules.options.max_sensors
+        return self.collector.sensors < self.rules.options.max_sensors
 
     def sweep(self, uptime: int) -> None:
         """Forget the sensors that have long been silent."""
@@ -109,7 +121,7 @@ class Roster:
         leaving = set(sensors)
         networks = [self.networks[name] for name in dict.fromkeys(sensor.network for sensor in sensors)]
         for network in networks:
-            network.flush(uptime)
+            steps.flush(network, uptime)
         for sensor in sensors:
             self._unindex(sensor)
         for network in networks:
@@ -117,6 +129,6 @@ class Roster:
             if not network.sensors:
                 del self.networks[network.name]
         self.known = {key: sensor for key, sensor in self.known.items() if sensor not in leaving}
-        if self.ledger.offline:
-            for device in sorted(self.ledger.offline.keys() - {sensor.offline for sensor in self}):
-                self.ledger.presence(device, True, self.ledger.wall)
+        if self.collector.offline:
+            for device in sorted(self.collector.offline.keys() - {sensor.offline for sensor in self}):
+                self.collector.presence(device, True, self.collector.wall)

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Callable
 from itertools import count
 
+from reknit.stream import arrivals, steps
 from reknit.stream.clock import Wall
 from reknit.stream.network import Network
 from reknit.stream.records import HOUR, NEVER
@@ -12,27 +13,27 @@ from reknit.stream.roster import Roster
 
 class Scheduler:
     def __init__(self, roster: Roster) -> None:
-        self.roster, self.ledger = roster, roster.ledger
+        self.roster, self.collector = roster, roster.collector
         self.wall = Wall()
         self.touched: dict[Network, None] = {}  # since they were last settled
         self.alarms: list[tuple[int, int, Network]] = []  # a heap; an entry that is not its network's `booked` is void
         self.order = count()
         self.sweep_at = -NEVER
-        self.adrift = False  # the stored wall time is a file's and the next is real, or the reverse
+        self.unanchored = False  # the stored wall time is a file's and the next is real, or the reverse
 
     def move(self, now: int, connected: bool = True) -> None:
         wall, networks = self.wall, self.roster.networks
-        if self.touched and not self.adrift:
+        if self.touched and not self.unanchored:
             self.settle()
-        if self.adrift:
+        if self.unanchored:
             self._anchor(now)
-        set_back = wall.observe(now, connected, steady=self.ledger.recorded)
-        uptime, self.ledger.wall = wall.uptime, now
+        set_back = wall.observe(now, connected, steady=self.collector.recorded)
+        uptime, self.collector.wall = wall.uptime, now
         if set_back:
-            self.each(lambda network: network.rewind(set_back, uptime))
+            self.each(lambda network: arrivals.rewind(network, set_back, uptime))
         if not connected:  # uptime stands still, so nothing that waits would ever go out
             for network in [each for each in networks.values() if each.rounds or each.ahead]:
-                self.run(network, lambda network: network.flush(uptime))
+                self.run(network, lambda network: steps.flush(network, uptime))
         elif wall.downtime is not None:
             for network in networks.values():
                 network.clock.excuse(uptime, wall.downtime)
@@ -43,14 +44,14 @@ class Scheduler:
                 network.booked, self.touched[network] = NEVER, None
         if self.touched:
             self.settle()
-        if uptime >= self.sweep_at and not self.ledger.recorded:
+        if uptime >= self.sweep_at and not self.collector.recorded:
             self.sweep_at = uptime + min(HOUR, self.roster.patience // 4)
             self.roster.sweep(uptime)
 
     def _anchor(self, now: int) -> None:
         """Go on from imported history in real time, or the reverse."""
         self.wall.shift += now - (self.wall.latest or 0) - 1
-        self.wall.latest, self.adrift = now, False
+        self.wall.latest, self.unanchored = now, False
         for network in self.roster.networks.values():
             if network.clock.step:
                 network.clock.excused, network.clock.resumed = (-NEVER, NEVER), self.wall.uptime
@@ -59,7 +60,7 @@ class Scheduler:
         uptime = self.wall.uptime
         for network in self.touched:
             try:
-                wake = network.settle(uptime)
+                wake = steps.settle(network, uptime)
             except Exception as error:
                 self.fail(network, error)
                 continue
@@ -82,5 +83,5 @@ class Scheduler:
             self.run(network, action)
 
     def fail(self, network: Network, error: Exception) -> None:
-        self.ledger.errors.append((network.name, error))
-        network.salvage()
+        self.collector.errors.append((network.name, error))
+        arrivals.salvage(network)

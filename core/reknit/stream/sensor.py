@@ -11,6 +11,8 @@ from reknit.stream.policy import Standing
 from reknit.stream.records import NEVER, SECOND, Cadence, Kind, Repair, Result, Status
 from reknit.stream.screening import Limits, Screen, possible
 
+MOST_CREDIT = 1000
+PROBATION = 3  # readings; with fewer, a sensor may be a stray name, such as a process id
 YOUNG = 8  # readings, during which whatever lag it has is its usual one
 REVIEW = 32  # readings between two looks at a sensor's cadence and kind
 
@@ -76,6 +78,8 @@ class Sensor:
     due: int = NEVER
     lag: int = 0
     behind: int = 0  # readings in a row whose step had closed
+    credit: int = 0  # fills that it may yet get at its own rate
+    lead: int = 0  # a time of its own that leapt into the future, and was not believed
     owed: list[Result] = field(default_factory=list)
     hold: float | None = None
     quiet: int = 0  # how long an on-change sensor commonly says nothing
@@ -125,6 +129,13 @@ class Sensor:
     def could_read(self, value: float) -> bool:
         return possible(self.screen, self.profile.limits, value)
 
+    def believed_within(self, start: int, end: int) -> float:
+        """Its last reading of that time, or the one that it holds; NaN if there is none, or it is in doubt."""
+        index = bisect_left(self.times, end) - 1
+        if index < 0 or self.paused or self.standing.flagged or (self.times[index] < start and self.hold is None):
+            return math.nan
+        return self.values[index] if self.could_read(self.values[index]) else math.nan
+
     def note(self, time: int, value: float) -> bool:
         """Remember its newest reading. True when its cadence and kind are due for a review."""
         period = self.period
@@ -133,6 +144,8 @@ class Sensor:
         self.times.append(time)
         self.values.append(value)
         self.count = count = self.count + 1
+        if self.credit < MOST_CREDIT:
+            self.credit += 1
         if -period < 4 * error < period:
             self.odd = 0
             return not count % REVIEW

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reknit.arrays import Floats
+from reknit.stream import steps
 from reknit.stream.admission import admit, wanted
 from reknit.stream.network import Network
 from reknit.stream.results import Entry
@@ -22,13 +23,13 @@ def take_rows(roster: Roster, columns: Sequence[tuple[str, str]], times: Sequenc
             members[sensor.network][sensor] = index
     parts = [(roster.networks[name], list(each), values[:, list(each.values())]) for name, each in members.items()]
     for row, time in enumerate(map(int, times)):
-        roster.ledger.wall = time
+        roster.collector.wall = time
         for network, sensors, part in parts:
             take_row(network, time, sensors, part[row].tolist())
     for network, _, _ in parts:  # open the next step, for a live stream to go on from
         if (clock := network.clock).step:
             clock.start, clock.end = clock.time + clock.step // 2, clock.time + clock.step // 2 + clock.step
-            network.open(clock.time + clock.step)
+            steps.open_step(network, clock.time + clock.step)
 
 
 def take_row(network: Network, time: int, sensors: list[Sensor], values: list[float]) -> None:
@@ -57,8 +58,8 @@ def take_row(network: Network, time: int, sensors: list[Sensor], values: list[fl
         network.intervals.append(max(time - clock.time, 1))
         clock.step = network.set_step or sorted(network.intervals)[len(network.intervals) // 2]
         network.judge.pace(clock.step)
-        if (steps := network.intervals[-1] // clock.step) >= GAP:
-            network.pass_over(time - clock.step // 2, clock.step, steps - 1, [])
+        if (skipped := network.intervals[-1] // clock.step) >= GAP:
+            network.pass_over(time - clock.step // 2, clock.step, skipped - 1, [])
     network.begin_step(time, held)
     network.judge.judge(entries)
     network.matrix.close()

@@ -82,10 +82,12 @@ def health_of(sensor: Sensor) -> Health:
         return Health.PAUSED
     if sensor.lost:
         return Health.LOST
+    if sensor.fault_status is Status.SUSPECT:  # until its silence is a fault of its own
+        return Health.SUSPECT
     if sensor.missed or sensor.offline:
         return Health.MISSING
     if sensor.fault:
-        return Health.SUSPECT if sensor.fault_status is Status.SUSPECT else Health.FAULTY
+        return Health.FAULTY
     if not sensor.shown or sensor.shown[-1].reason in ("learning", "lagging", "error"):
         return Health.LEARNING
     return Health.HEALTHY
@@ -94,6 +96,8 @@ def health_of(sensor: Sensor) -> Health:
 def sensor_view(sensor: Sensor) -> SensorView:
     latest, health = sensor.shown[-1] if sensor.shown else None, health_of(sensor)
     reason, since = latest.reason if latest else None, sensor.sick_since if sensor.fault else None
+    if health is Health.FAULTY or (health is Health.SUSPECT and sensor.missed):
+        reason = sensor.fault
     if health is Health.MISSING:
         reason = "offline" if sensor.offline else "missing"
         since = sensor.first_missed if sensor.missed and not sensor.fault else since
@@ -156,9 +160,9 @@ class Views:
         return sensor_view(self._roster.find(name))
 
     def network_of(self, device: str, quantity: str) -> str:
-        """Of a sensor as a result names it; empty if there is none."""
+        """Of a sensor as a result names it."""
         sensor = self._roster.devices.get(device, {}).get(quantity)
-        return sensor.network if sensor else ""
+        return sensor.network if sensor else self._roster.rules.network(Sensor(device, quantity))
 
     def series(self, name: str) -> list[Result]:
         """What was recently published for a sensor, oldest first."""
@@ -189,7 +193,7 @@ class Views:
         found = self._network(network)
         sensors = [sensor for sensor in found.sensors if sensor.kind not in (Kind.COUNTER, Kind.STATE)]
         nothing = np.zeros(0, np.int64), np.zeros((0, len(found.matrix.rows)))
-        times, window = found.learner.attempt(Recovery.history) or nothing
+        times, window = found.learner.attempt(lambda recovery: recovery.history.measured()) or nothing
         values = window[:, [sensor.row for sensor in sensors]]
         for index, sensor in enumerate(sensors):
             if sensor.kind is Kind.ANGLE:
@@ -199,12 +203,12 @@ class Views:
 
     def events(self) -> list[Event]:
         """The last 200, oldest first."""
-        return list(self._roster.ledger.recent)
+        return list(self._roster.collector.recent)
 
     def drops(self) -> dict[str, int]:
         """Readings refused since this process started, by reason."""
-        return dict(self._roster.ledger.drops)
+        return dict(self._roster.collector.drops)
 
     def skipped(self) -> dict[str, str]:
         """Names of recently refused sensors, each with its reason."""
-        return dict(self._roster.ledger.skipped)
+        return dict(self._roster.collector.skipped)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 
-from reknit.recovery import Model, warm_up
+from reknit.recovery import Model
 from reknit.stream.engine import Engine
 from reknitd.logs import log
 from reknitd.trainer import Trainer
@@ -53,7 +53,6 @@ class Coach:
         began, self._finished = max(asked, self._finished), time.monotonic()
         with suppress(Exception):  # the engine would meet the same error, and report it
             future.result()
-            warm_up()  # loading the kernels takes a second, which the worker should not spend
         self._done.put((network, future, self._finished - began))
         self._on_done()
 

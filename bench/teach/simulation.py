@@ -1,21 +1,32 @@
 """Random sensor networks, made of the processes that real ones are made of.
 
-No real data goes into the nets that ship, so their scores on real networks are scores on data that they never saw.
+No real data goes into the filter that ships, so its scores on real networks are scores on data that it never saw.
 """
 
 import numpy as np
 from scipy.signal import lfilter
 
 STEPS_A_DAY = (1, 24, 24, 48, 96, 144, 288, 720, 1440, 86_400)
+KINDS = {
+    "weather": 0.19,
+    "building": 0.2,
+    "congestion": 0.11,
+    "pollution": 0.1,
+    "solar": 0.07,
+    "machines": 0.13,
+    "rivers": 0.06,
+    "cabinets": 0.07,
+    "stations": 0.07,
+}
 
 
 class Simulation:
     """One network. Each method returns a steps × sensors matrix."""
 
-    def __init__(self, seed, readings=9000):
+    def __init__(self, seed, steps):
         self.random = random = np.random.default_rng(seed)
-        self.sensors = int(self.between(1, 90) if random.random() < 0.4 else self.between(5, 40))
-        self.steps = int(np.clip(readings / self.sensors * self.between(0.7, 2.5), 500, 2080))
+        self.sensors = int(self.between(1, 64) if random.random() < 0.4 else self.between(5, 40))
+        self.steps = steps
         self.day = int(random.choice(STEPS_A_DAY))
         self.slowness = self.between(2, 10) if random.random() < 0.2 else 1  # sampled far faster than anything moves
         self.times = (np.arange(self.steps) + random.integers(self.day)) * (86_400_000_000 // self.day)
@@ -153,13 +164,48 @@ class Simulation:
         switched = loads * (values + 10 * values.std(axis=0)) + (1 - loads) * values * (self.random.random() < 0.5)
         return np.where(self.random.random(self.sensors) < self.random.choice([0, 0, 0.2, 0.9]), switched, values)
 
-    def readings(self):
-        """The true readings, as sensors of finite resolution and some noise give them, with gaps."""
-        random = self.random
-        kind = random.choice(
-            ["weather", "building", "congestion", "pollution", "solar", "machines"],
-            p=[0.22, 0.28, 0.13, 0.12, 0.08, 0.17],
+    def rivers(self):
+        """Storms that rise fast, pass downstream and recede slowly, over a base flow with a daily cycle or tides."""
+        rain = self.bouts(self.between(200, 1500), self.between(2, 20), self.between(0.1, 5))
+        rain = rain * np.exp(self.field(self.between(0.2, 3), 30, 5))
+        rise = self.between(1, 20)
+        quick, slow = (self.smooth(self.smooth(rain, rise), rise * self.between(*fall)) for fall in ((1, 4), (4, 30)))
+        flow = quick + self.random.random(self.sensors) * (slow - quick)
+        steps, delays = np.arange(self.steps), self.between(0.5, 40) * self.along
+        flow = np.column_stack(
+            [np.interp(steps - delay, steps, each) for delay, each in zip(delays, flow.T, strict=True)]
         )
+        tides = np.sin(2 * np.pi * self.phase(0.1) * self.random.choice([1, 1.93])) * self.volatility(0.15)
+        base = 0.3 * self.field(self.between(0.3, 3), 800, 50) + self.between(0.02, 0.5) * tides * self.varied(1)
+        return flow / (flow.std() + 1e-9) * self.varied(0.5) + base
+
+    def cabinets(self):
+        """Thermostats that cycle, with defrosts by the clock and doors at random: freezers, ovens, boilers."""
+        turns = np.cumsum(self.volatility(0.1) / self.between(0.5, 10, self.sensors), axis=0)
+        values = self.smooth(1.0 * (np.sin(turns) > self.random.uniform(-0.5, 0.5)), self.between(1, 10))
+        values /= values.std(axis=0) + 1e-9
+        every = self.between(24, 500)
+        clock = (np.arange(self.steps)[:, None] / every + self.random.random(self.sensors)) % 1
+        defrosts = (clock < self.between(0.02, 0.1)) * self.between(3, 30) * self.varied(0.3)
+        doors = self.random.random(values.shape) < self.between(0.001, 0.03) * self.volatility(0.7)
+        doors = doors * self.between(1, 10) * self.random.lognormal(0, 0.5, values.shape)
+        recovery = self.between(0.5, 15)
+        upsets = self.smooth(defrosts * (self.random.random() < 0.7) + doors * (1 + recovery), recovery)
+        return values + self.random.choice([1, 1, -1]) * upsets + self.between(0.1, 2) * self.field(1, 200, 20)
+
+    def stations(self):
+        """Several quantities at each place, which follow one another closely or not at all, with either sign."""
+        drivers = [self.weather(), self.building(), 3 * self.solar(), self.pollution()]
+        places = np.arange(self.sensors) // self.random.integers(2, 7)
+        mix = self.random.normal(size=(len(drivers), self.sensors)) ** 3
+        values = sum(weight * driver[:, places] / driver.std() for weight, driver in zip(mix, drivers, strict=True))
+        own = self.field(0.01, self.between(1, 200), self.between(0.1, 5), tails=5)
+        return values / (values.std(axis=0) + 1e-9) + self.between(0.02, 0.5) * self.varied(0.7) * own
+
+    def readings(self):
+        """What sound sensors read, and their resolutions."""
+        random = self.random
+        kind = random.choice(list(KINDS), p=list(KINDS.values()))
         values = getattr(self, kind)()
         slowed = np.arange(self.steps) / (self.slowness if self.day > 100 else 1)
         values = np.column_stack([np.interp(slowed, np.arange(self.steps), column) for column in values.T])
@@ -184,18 +230,22 @@ class Simulation:
             values = values.clip(0) if kind in ("solar", "pollution") else values
         if random.random() < 0.15:  # a step in every sensor at once
             values[random.integers(self.steps) :] += random.normal(0, 2) * spread * (kind != "solar")
-        noisy = random.random() < 0.25
-        noise = (self.between(0.03, 0.5) if noisy else self.between(0.001, 0.03)) * spread * self.varied(0.3)
-        values += random.normal(size=values.shape) * noise * (noisy | (values != 0))
+        values += (
+            random.normal(size=values.shape) * self.between(0.001, 0.04) * spread * self.varied(0.3) * (values != 0)
+        )
         values += (kind in ("weather", "building", "congestion")) * random.choice([0, 5, 20]) * spread.mean()
         resolution = 2.0 ** np.round(
             np.log2(spread * self.between(0.001, 0.15 if random.random() < 0.85 else 1.5) * self.varied(0.2))
         )
-        values = np.round(values / resolution) * resolution
-        hidden = random.random(values.shape) < random.choice([0, 0, 0.01, 0.05, 0.2, 0.4]) * self.varied(0.4).clip(0, 2)
+        return np.round(values / resolution) * resolution, resolution
+
+    def gaps(self):
+        """Where readings are missing."""
+        random, shape = self.random, (self.steps, self.sensors)
+        hidden = random.random(shape) < random.choice([0, 0, 0.01, 0.05, 0.2, 0.3]) * self.varied(0.4).clip(0, 2)
         for reach in (0.001, 0.3, 100):  # one sensor, a gateway's, all
-            if random.random() < 0.4:
+            if random.random() < 0.5:
                 hidden |= self.bouts(self.between(100, 1500), self.between(3, 30), reach) > 0
         if random.random() < 0.2:  # some join late
             hidden |= np.arange(self.steps)[:, None] < self.steps * random.uniform(-2, 0.7, self.sensors)
-        return np.where(hidden, np.nan, values)
+        return hidden

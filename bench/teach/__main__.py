@@ -7,16 +7,16 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-
 from bench.prior.damage import add_faults
 from bench.prior.simulation import Simulation
 from bench.prior.trials import judge_questions
-from reknit.recovery import Recovery, Traits, training
 from reknit.recovery.layout import GATE, JUDGE, LAYERS, LOGITS, MIND, REPAIRS
 from reknit.recovery.prior import WEIGHTS, prior
 from reknit.recovery.rehearsal import gate_questions
 from reknit.recovery.teaching import teach
+from threadpoolctl import threadpool_limits
+
+from reknit.recovery import Recovery, Traits, training
 
 SENSORS_KEPT = 12  # of each network
 GATE_QUESTIONS = 1_200_000

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from reknit.arrays import Floats, Ints
-from reknit.recovery.gaussians import less_base
+from reknit.arrays import Floats, Ints, known_mean
+from reknit.recovery.coding import SWING, signals_of
 
 SKETCH_STEPS = 1024
 LARGEST_GRAPH = 600  # sensors whose whole graph is cheap to cut
@@ -11,13 +11,20 @@ NEIGHBOURS = 5
 ROUNDS = 12
 
 
-def split(standard: Floats, largest: int, random: np.random.Generator) -> list[Ints]:
-    """Group the columns of `standard` (steps, sensors) into blocks of at most `largest` that move together."""
-    if standard.shape[1] <= largest:
-        return [np.arange(standard.shape[1])]
-    moves = np.nan_to_num(less_base(standard[-SKETCH_STEPS:], 1 / 8)).clip(-3, 3).T
+def split(values: Floats, largest: int, random: np.random.Generator) -> list[Ints]:
+    """Group the columns of `values` (steps, sensors) into blocks of at most `largest` that move together."""
+    if values.shape[1] <= largest:
+        return [np.arange(values.shape[1])]
+    parts = np.array_split(values[-SKETCH_STEPS:], values.shape[1] // largest, axis=1)  # which bounds the memory
+    moves = np.vstack([_swings(part) for part in parts])
     moves /= np.linalg.norm(moves, axis=1, keepdims=True) + 1e-9
     return _bisect(np.arange(len(moves)), moves, largest, random)
+
+
+def _swings(values: Floats) -> Floats:
+    swings = signals_of(values, known_mean(values, 0))[SWING]
+    swings /= np.sqrt(known_mean(swings**2, 0)) + 1e-300
+    return np.asarray(np.nan_to_num(swings).clip(-3, 3).T, np.float32)
 
 
 def _bisect(members: Ints, moves: Floats, largest: int, random: np.random.Generator) -> list[Ints]:

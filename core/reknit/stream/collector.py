@@ -10,7 +10,7 @@ EVENTS, ERRORS, SKIPPED = 200, 100, 1000  # how many of the latest are kept
 REMEMBERED, SHOWN = 200_000, 50_000  # readings kept to spot repeats, and results kept for plots, over all sensors
 
 
-class Ledger:
+class Collector:
     def __init__(self, recorded: bool) -> None:
         self.recorded = recorded
         self.results: list[Result] = []
@@ -20,19 +20,19 @@ class Ledger:
         self.drops: Counter[str] = Counter()
         self.skipped: dict[str, str] = {}
         self.offline: dict[str, int] = {}  # device: since when
-        self.studious: dict[str, None] = {}  # networks that want training, in order of asking
+        self.untrained: dict[str, None] = {}  # networks that want training, in order of asking
         self.wall = 0
-        self.sensors = 0
+        self.sensors = self.established = 0  # all, and those that are past probation
 
     @property
     def memory(self) -> int:
         """Readings a sensor."""
-        return min(max(REMEMBERED // max(self.sensors, 1), REVIEW + 1), 4096)
+        return min(max(REMEMBERED // max(self.established, 1), REVIEW + 1), 4096)
 
     @property
     def display(self) -> int:
         """Results a sensor."""
-        return min(max(SHOWN // max(self.sensors, 1), 2), 256)
+        return min(max(SHOWN // max(self.established, 1), 2), 256)
 
     def refuse(self, name: str, reason: str) -> None:
         self.drops[reason] += 1
@@ -41,18 +41,25 @@ class Ledger:
             self.skipped = dict(list(self.skipped.items())[-SKIPPED:])
 
     def announce(
-        self, time: int, device: str, quantity: str, status: Status, reason: str, since: int, cause: str | None = None
+        self,
+        time: int,
+        fault: tuple[str, str, str, int],
+        status: Status,
+        since: int,
+        cause: str | None = None,
+        offset: float | None = None,
     ) -> None:
-        """A fault begins, or ends for a `cause`. The ids follow from the fault alone, so a restart repeats them."""
-        fault = blake2b(repr((device, quantity, reason, since)).encode(), digest_size=8).hexdigest()
-        event = "end" if cause else "begin"
-        record = Event(f"{fault}-{event}", time, device, quantity, event, reason, fault, status.name.lower(), cause)
-        self.events.append(record)
-        self.recent.append(record)
+        """A fault (device, quantity, reason, first time) begins, or ends for a `cause`. A restart repeats the ids."""
+        name, event = blake2b(repr(fault).encode(), digest_size=8).hexdigest(), "end" if cause else "begin"
+        device, quantity, reason, _ = fault
+        details = status.name.lower(), cause, since, offset
+        self.events.append(Event(f"{name}-{event}", time, device, quantity, event, reason, name, *details))
+        self.recent.append(self.events[-1])
 
     def presence(self, device: str, online: bool, time: int) -> None:
         if online and device in self.offline:
-            self.announce(time, device, "", Status.FILLED, "offline", self.offline.pop(device), "recovered")
+            since = self.offline.pop(device)
+            self.announce(time, (device, "", "offline", since), Status.FILLED, since, "recovered")
         elif not online and device not in self.offline:
             self.offline[device] = time
-            self.announce(time, device, "", Status.FILLED, "offline", time)
+            self.announce(time, (device, "", "offline", time), Status.FILLED, time)

@@ -1,0 +1,132 @@
+"""Teaching the filter by gradient descent through time, with fresh faults and gaps each time a series is drawn."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from bench.teach.damage import add_faults, gaps
+from reknit.recovery import filter
+from reknit.recovery.filter import CANDIDATES, GAINS, HIDDEN, KINDS, MENDS, RATES, REPAIRS, SMOOTHING
+from reknit.recovery.records import APPRENTICESHIP
+
+CORES, SERIES, SPAN = 2, 48, 128  # each core takes so many series, so many steps at a time
+RATE = 3e-3
+SOUND_RUNS = (250, 700, 2000, 1e5)  # mean steps between a sensor's faults
+OUTPUTS = {
+    "before": 64,
+    "estimate": 2 * CANDIDATES + 3,
+    "after": 64,
+    "gate": HIDDEN,
+    "update": HIDDEN,
+    "thought": 48,
+    "verdict": KINDS + REPAIRS + len(RATES) + 1,
+}
+hold = jax.lax.stop_gradient
+
+
+def untaught(random):
+    """Random weights, sized by a dry run. They blend by past errors, believe everything, and remember for long."""
+    weights = {f"{name}_bias": np.zeros((size, 1), np.float32) for name, size in OUTPUTS.items()}
+
+    class Layer:
+        __array_ufunc__ = None
+
+        def __init__(self, name):
+            self.name = name
+
+        def __matmul__(self, inputs):
+            scale = (0.05 if self.name in ("estimate", "verdict") else 1) / len(inputs) ** 0.5
+            weights[self.name] = random.normal(0, scale, (OUTPUTS[self.name], len(inputs))).astype(np.float32)
+            return weights[self.name] @ inputs
+
+    zero = np.zeros(1, np.float32)
+    filter.step(
+        np, np.asarray, weights | {it: Layer(it) for it in OUTPUTS}, filter.start(1), zero, filter.unaided(1), zero
+    )
+    weights["gate_bias"][:, 0] = -np.log(random.uniform(1, 100, HIDDEN)) * random.random(HIDDEN)
+    verdict = weights["verdict_bias"]
+    verdict[0], verdict[MENDS][CANDIDATES], verdict[GAINS], verdict[SMOOTHING] = 3, 3, 2, -2
+    return weights
+
+
+def draw(series, facts, random):
+    """One sensor's life, a row a step: what is seen, the fault, its harm, the facts, and then its series."""
+    index = random.integers(len(series))
+    life, (spread, resolution, *_) = series[index], facts[index]
+    life = life[SPAN * random.integers(len(life) // SPAN) * (random.random() < 0.15) :]  # some join a trained network
+    seen, faults, harm = add_faults(life[:, 1].astype(float), spread, resolution, random, random.choice(SOUND_RUNS))
+    seen[(life[:, 2] > 0) | gaps(len(life), random)] = np.nan
+    return np.column_stack([seen, faults, harm, np.tile(facts[index], (len(life), 1)), life]).astype(np.float32)
+
+
+def loss(weights, state, batch):
+    """`batch` is (steps, columns of `draw`, series)."""
+
+    def one(old, row):
+        new, output = filter.step(jnp, hold, weights, old, row[0], row[10:], jnp.zeros_like(row[0]))
+        return new, (output, old.age, old.count)
+
+    state, (out, age, count) = jax.lax.scan(one, state, batch)
+    y, fault, harm, spread, _, usual, noise, true, read = (batch[:, column] for column in range(9))
+    judged = count >= APPRENTICESHIP
+    seen, y, sound = judged & ~jnp.isnan(y), jnp.nan_to_num(y), fault == 0
+    scale = spread * jnp.minimum(
+        usual * (1 + age) ** 0.4, jnp.maximum(usual, 0.3)
+    )  # of an estimate's error at that age
+    estimated = judged * jnp.where(sound, jnp.where(age > 2, 4, 1), 0.3)
+
+    def soft(error, knee):
+        return knee * jnp.log1p(jnp.abs(error) / knee)
+
+    def pinball(error, quantile):
+        return jnp.maximum(quantile * error, (quantile - 1) * error)
+
+    miss = read - hold(out.expected)
+    band = pinball(miss + out.below, 0.05) + pinball(miss - out.above, 0.95)
+    mended, wrong = soft((out.repair - read) / spread, 5), soft((y - read) / spread, 5)
+    named = jnp.take_along_axis(jax.nn.log_softmax(out.logits, 1), fault.astype(int)[:, None], 1)[:, 0]
+    left = ((out.denoised - true) / spread / jnp.maximum(noise, 0.1)) ** 2
+    parts = {
+        "gap": soft((out.expected - read) / scale, 20) * estimated,
+        "band": soft(band / scale, 20) * estimated,
+        "noise": soft(left, 20) * seen * sound * jnp.where(noise > 0, 3, 0.1),
+        "repair": 10 * mended * seen * ~sound,
+        "left": 10 * (out.sound * wrong + (1 - out.sound) * hold(mended)) * seen,
+        "name": -6 * named * seen * jnp.where(sound, 1, jnp.clip(2 * harm, 0.05, 1)),
+    }
+    means = {name: part.mean() for name, part in parts.items()}
+    return sum(means.values()), (state, means)
+
+
+def teach(weights, series, facts, updates, random, rate=RATE):
+    """Yields the weights and the mean losses after each twentieth of the updates."""
+    schedule = optax.warmup_cosine_decay_schedule(1e-4, rate, 100, updates, 2e-5)
+    adam = optax.adamw(schedule, b2=0.98, weight_decay=0.01)
+    optimiser = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), adam)
+
+    @partial(jax.pmap, axis_name="core")
+    def update(weights, moments, state, batch, new):
+        new |= ~jnp.isfinite(state.hidden.sum(axis=0))
+        state = jax.tree.map(lambda part: jnp.where(new, 0, part), state)
+        (_, (state, losses)), gradient = jax.value_and_grad(loss, has_aux=True)(weights, state, batch)
+        change, moments = optimiser.update(jax.lax.pmean(gradient, "core"), moments, weights)
+        return optax.apply_updates(weights, change), moments, state, losses
+
+    carried = weights, optimiser.init(weights), filter.start(SERIES)
+    carried, lives, log = jax.tree.map(lambda part: np.stack([part] * CORES), carried), [()] * (CORES * SERIES), []
+    for number in range(1, updates + 1):
+        new = np.array([len(life) < SPAN for life in lives])
+        for index in np.flatnonzero(new):
+            short = number == 1 or random.random() < 0.3
+            lives[index] = draw(series, facts, random)[: SPAN * random.integers(1, 17) if short else None]
+        batch = np.stack([life[:SPAN] for life in lives], axis=2).reshape(SPAN, -1, CORES, SERIES)
+        lives = [life[SPAN:] for life in lives]
+        *carried, losses = update(*carried, batch.transpose(2, 0, 1, 3), new.reshape(CORES, SERIES))
+        log.append(jax.device_get(losses))
+        if not number % (updates // 20):
+            means = {name: float(np.nanmean([each[name] for each in log])) for name in losses}
+            log = []
+            yield {name: np.asarray(part)[0] for name, part in carried[0].items()}, means

@@ -1,0 +1,225 @@
+"""One recurrent filter, shared by all sensors: it estimates, denoises, names the fault and repairs.
+
+A sensor has a candidate for each view and rate: the view, plus a bias that follows the readings at that rate. Before
+the reading, a small net blends the candidates into the estimate and its interval. After it, a gated recurrent unit names
+the fault, blends the repair, and sets how far each candidate follows the reading. The net sees only differences and
+ratios, so one set of weights serves every quantity.
+
+`step` is written once against the array module `xp`: numpy runs it, and JAX teaches it. Arrays have a column a sensor.
+"""
+
+import zlib
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from reknit.recovery.coding import CHANNELS, PLACE
+from reknit.recovery.records import APPRENTICESHIP, Fault
+
+Array: TypeAlias = Any  # of numpy or JAX, in single precision
+
+VIEWS = 1 + PLACE  # the sensor alone, and those of the coding
+RATES = np.array([[1], [0.35], [0.1], [0.02], [0.004]], np.float32)
+CANDIDATES = VIEWS * len(RATES) + 2  # and the level view as it stands, and the last mended reading carried on
+REPAIRS = CANDIDATES + 3  # and the estimate, the reading less its offset, and that less its slope
+KINDS = Fault.NOISE + 1  # sound, and each fault that the net names
+HIDDEN = 64
+QUICK, SLOW = 0.02, 0.0005  # the rates at which errors, and a sensor's scales, are learned
+OLDEST = 500.0  # steps of doubt or silence, beyond which the net is told no more
+TINY = 1e-20
+NOTICEABLE = 3.0  # units of error
+DEVIATION = 1.25  # a standard deviation, in spreads
+WEIGHTS = files(__package__) / "weights.npz"  # made by `python -m bench.teach`
+
+# The rows of the two heads.
+SHARES, TILTS, SHIFT, WIDTHS = slice(CANDIDATES), slice(CANDIDATES, 2 * CANDIDATES), -3, slice(-2, None)
+LOGITS, MENDS, GAINS, SMOOTHING = slice(KINDS), slice(KINDS, KINDS + REPAIRS), slice(-1 - len(RATES), -1), -1
+
+
+class State(NamedTuple):
+    """All zero for a new sensor. Readings are relative to an origin near them."""
+
+    hidden: Array  # (HIDDEN, n)
+    candidates: Array  # (VIEWS, rates, n)
+    errors: Array  # (CANDIDATES, n) the mean error of each
+    count: Array  # readings so far
+    age: Array  # steps since the last sound reading
+    flat: Array  # repeats of the last reading
+    raw: Array  # the last reading
+    mended: Array  # it, or its repair, or the last fill
+    offset: Array  # what the repair took from it
+    slope: Array  # of the offset
+    jolt: Array  # its change less what the others said of that, bounded
+    grain: Array  # the least change
+    unit: Array  # the estimate's recent mean error
+    usual: Array  # and its long-run mean error,
+    calmest: Array  # its least,
+    jumps: Array  # and the share of errors that were large
+    white: Array  # how far a jolt is taken back by the next, as white noise is
+    centre: Array
+    spread: Array  # the mean distance from the centre
+    stray: Array  # the root mean square of the error of the slow candidates, in spreads
+    returned: Array  # how far the present offset has faded
+    precedent: Array  # the largest offset that has lately faded away, as real events do and faults do not
+
+
+class Output(NamedTuple):
+    expected: Array  # made without the reading
+    below: Array  # the distances to the ends of the interval
+    above: Array
+    denoised: Array
+    repair: Array
+    logits: Array  # (KINDS, n)
+    sound: Array  # the chance that it is
+
+
+def start(size: int) -> State:
+    shapes = {"hidden": (HIDDEN,), "candidates": (VIEWS, len(RATES)), "errors": (CANDIDATES,)}
+    return State(*(np.zeros((*shapes.get(name, ()), size), np.float32) for name in State._fields))
+
+
+def step(
+    xp: Any, hold: Callable[[Array], Array], weights: dict[str, Array], old: State, y: Array, views: Array, ruled: Array
+) -> tuple[State, Output]:
+    """Take the readings `y` (n,), NaN where missing, and the coding's `views` (channels, n).
+
+    `ruled` is 1 to believe a reading, -1 to doubt it, and otherwise 0. `hold` stops gradients.
+    """
+
+    def layer(name: str, *inputs: Array) -> Array:
+        return weights[name] @ (xp.concatenate(inputs) if inputs[1:] else inputs[0]) + weights[f"{name}_bias"]
+
+    def rows(**features: Array) -> Array:
+        return xp.array(list(features.values()))
+
+    def squash(values: Array) -> Array:
+        return hold(xp.copysign(xp.log(1 + xp.minimum(xp.abs(values), 1e3)), values))
+
+    def sigmoid(values: Array) -> Array:
+        return 0.5 + 0.5 * xp.tanh(0.5 * values)
+
+    def softmax(values: Array) -> Array:
+        powers = xp.exp(xp.maximum(values - hold(values.max(axis=0)), -30))
+        return powers / powers.sum(axis=0)
+
+    # The estimate, before the reading.
+    seen = y == y
+    y = xp.where(seen, y, old.raw)
+    change, place = views[0], views[PLACE]
+    moved = old.candidates + xp.concatenate([0 * views[:1], views[:PLACE]])[:, None]
+    others = rows(place=xp.where(place == place, place, old.centre), carried=old.mended + change)
+    candidates = xp.concatenate([moved.reshape(CANDIDATES - 2, -1), others])
+    spread = old.spread + old.grain + TINY
+    floor = 0.25 * old.grain + 1e-3 * spread
+    unit = old.unit + floor
+    errors = xp.log(xp.minimum((old.errors + floor) / unit, 1e3) + 0.1)
+    middle = hold((softmax(-3 * errors) * candidates).sum(axis=0))
+    apart = (candidates - middle) / unit
+    in_units = rows(grain=old.grain, usual=old.usual, calmest=old.calmest, spread=spread, offset=old.offset) / unit
+    context = rows(
+        level=(middle - old.centre) / spread,
+        age=xp.minimum(old.age, OLDEST),
+        youth=100 / (10 + old.count),
+        white=4 * old.white,
+        jumps=50 * old.jumps,
+        stray=4 * old.stray,
+        precedent=old.precedent / spread,
+    )
+    ratios = squash(xp.concatenate([apart, views[:PLACE] / unit, in_units, context]))
+    before = xp.maximum(layer("before", old.hidden, ratios, errors, 0.3 * views[PLACE + 1 :]), 0)
+    head = layer("estimate", before)
+    shares = softmax(head[SHARES] - 3 * errors) + 0.1 * (head[TILTS] - head[TILTS].mean(axis=0))
+    expected = middle + unit * ((shares * xp.minimum(xp.maximum(apart, -1e3), 1e3)).sum(axis=0) + head[SHIFT])
+    below, above = 2 * unit * xp.exp(xp.minimum(head[WIDTHS], 6))
+
+    # The verdict, after it.
+    error, width, leap = hold(y - expected), hold(below + above) / 4 + TINY, y - old.raw
+    jolt, flat = leap - change, xp.where(seen, (old.flat + 1) * (leap == 0), old.flat)
+    fine = rows(error=error, leap=leap, jolt=jolt, news=error - old.offset, slope=10 * old.slope) / unit
+    coarse = rows(error=error, leap=leap, level=(y - old.centre) / 2, offset=old.offset) / (spread / 2)
+    special = rows(
+        error=error / width,
+        precedented=error / (old.precedent + spread),
+        grains=leap / (old.grain + floor),
+        flat=flat,
+        repeated=2 * xp.minimum(flat, 1),
+        seen=1 + 0 * flat,
+    )
+    signed = xp.concatenate([fine, coarse, special])
+    facts = seen * squash(xp.concatenate([(y - candidates) / (unit + 0.1 * spread), signed, xp.abs(signed[:-3])]))
+    after = xp.maximum(layer("after", old.hidden, before, facts), 0)
+    hidden = old.hidden + sigmoid(layer("gate", after)) * (xp.tanh(layer("update", after)) - old.hidden)
+    head = layer("verdict", xp.maximum(layer("thought", hidden, after), 0))
+    ruled = xp.where(old.count < APPRENTICESHIP, 1, ruled)
+    sound = xp.where(ruled == 0, softmax(head[LOGITS])[0], ruled > 0)
+    repairs = rows(expected=expected, shifted=y - old.offset, sloped=y - old.offset - old.slope)
+    repair = (softmax(head[MENDS]) * xp.concatenate([candidates, repairs])).sum(axis=0)
+    denoised = y + sigmoid(head[SMOOTHING]) * (expected - y)
+
+    # What is remembered.
+    trust, count = hold(sound) * seen, old.count + seen
+    young = 3 / (xp.maximum(count, 1) + 2)
+    odds = xp.exp(xp.minimum(head[GAINS], 15)) * trust
+    rates = xp.maximum(RATES, young) * xp.where(count == 1, seen, odds / (odds + 1.001 - trust))
+    offset = xp.where(seen, (1 - trust) * (y - repair), old.offset)
+    size, was, miss = xp.abs(hold(offset)), xp.abs(hold(old.offset)), xp.abs(error)
+    believed = trust > 0.5
+    fresh = trust * (old.count > 0) / (1 + old.age)
+    quick, slow = fresh * xp.maximum(young, QUICK), xp.maximum(young, SLOW) * believed
+    learned = old.unit + quick * (xp.minimum(miss, 8 * unit + xp.abs(leap) * young) - old.unit)
+    centre = old.centre + slow * (y - old.centre)
+    astray = xp.abs(hold(y - moved[:, -2])).min(axis=0) / spread
+    bounded = xp.tanh(0.5 * jolt / unit)
+    least = xp.where(old.grain > 0, xp.minimum(xp.abs(leap), old.grain * 1.01), xp.abs(leap))
+    returned = xp.maximum(old.returned + (was - size) * (2 * size > was), 0) * (size > unit)
+    state = State(
+        hidden=hidden,
+        candidates=moved + rates * (y - moved),
+        errors=old.errors + quick * (xp.minimum(hold(xp.abs(y - candidates)), 5 * spread + miss) - old.errors),
+        count=count,
+        age=(old.age + 1) * (1 - trust) * (count > 0),
+        flat=flat,
+        raw=y,
+        mended=hold(xp.where(seen, y - offset, expected)),
+        offset=offset,
+        slope=old.slope + 0.1 * seen * (xp.minimum(xp.maximum(offset - old.offset, -2 * unit), 2 * unit) - old.slope),
+        jolt=bounded * believed * (old.age < 1),
+        grain=xp.where((leap != 0) & (old.count > 0), least, old.grain),
+        unit=learned,
+        usual=old.usual + slow * (learned - old.usual),
+        calmest=xp.minimum(old.calmest + 4 * slow * (learned - old.calmest), learned),
+        jumps=old.jumps + slow * ((miss > 5 * unit) - old.jumps),
+        white=old.white - 2 * slow * fresh * (2 * bounded * old.jolt + old.white),
+        centre=centre,
+        spread=old.spread + slow * (xp.abs(y - centre) - old.spread),
+        stray=xp.sqrt(old.stray**2 + slow * (xp.minimum(astray, 10) ** 2 - old.stray**2)),
+        returned=returned,
+        precedent=xp.maximum(old.precedent * (1 - SLOW), returned),
+    )
+    return state, Output(expected, below, above, denoised, repair, head[LOGITS], sound)
+
+
+@cache
+def shipped() -> dict[str, Array]:
+    with WEIGHTS.open("rb") as file:
+        return dict(np.load(file))
+
+
+@cache
+def fingerprint() -> int:
+    return zlib.crc32(WEIGHTS.read_bytes())
+
+
+def run(old: State, y: Array, views: Array, ruled: Array) -> tuple[State, Output]:
+    """`step`, in numpy with the shipped weights."""
+    return step(np, lambda values: values, shipped(), old, y, views, ruled)
+
+
+def unaided(size: int) -> Array:
+    """The views of sensors that are in no block."""
+    views = np.zeros((len(CHANNELS), size), np.float32)
+    views[PLACE] = np.nan
+    return views
