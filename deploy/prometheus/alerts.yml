@@ -67,7 +67,15 @@ groups:
           summary: "Estimates for {{ $labels.network }} are worse than repeating the last value."
 
   - name: reknit-sensors
+    interval: 15s
     rules:
+      # It may be a fire, so this waits for one minute of the last five. Unlike `for`, that is not reset by a dropped
+      # reading, and still fires if the sensor then dies.
+      - alert: ReknitSensorSuspect
+        expr: count_over_time((reknit_sensor_state == 6)[5m:15s]) >= 4
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.device }}/{{ $labels.quantity }} reads unexpectedly: a real event, or a fault. Check the place."
       - alert: ReknitSensorFaulty
         expr: reknit_sensor_state == 4
         for: 30m

@@ -47,7 +47,7 @@ def test_replay_of_a_wide_file(tmp_path, rows, truth):
     assert run.returncode == 0, run.stderr
     text = (tmp_path / "out.csv").read_text()
     out = table(text)
-    assert text.startswith("time,sensor,value,raw,denoised,low,high,status,reason\n")
+    assert text.startswith("time,sensor,value,raw,denoised,low,high,status,reason,expected\n")
     assert [it["sensor"] for it in out] == ["hall", "'=1+1", 'a,"b"', "lab", "attic"] * STEPS
     assert [it["raw"] and float(it["raw"]) for it in out] == [cell for row in rows[1:] for cell in row[1:]]
     for step, column, status in ((140, 0, "filled"), (150, 3, "repaired")):
@@ -60,6 +60,31 @@ def test_replay_of_a_wide_file(tmp_path, rows, truth):
 
     start = reknit("replay", write(tmp_path / "start.csv", rows[:146]), "--out", "-")
     assert table(start.stdout) == out[: 145 * len(NAMES)]
+
+
+@pytest.mark.parametrize(("flags", "status"), [((), "suspect"), (("--repair", "all"), "repaired")])
+def test_replay_passes_an_event_on_unless_told_to_repair_all(tmp_path, rows, truth, flags, status):
+    for row in rows[-5:]:
+        row[5] += 15
+    run = reknit("replay", write(tmp_path / "in.csv", rows), "--out", "-", *flags)
+    last = table(run.stdout)[-1]
+    assert (last["sensor"], last["status"]) == ("attic", status)
+    assert last["value"] == last["raw" if status == "suspect" else "expected"]
+    assert float(last["expected"]) == pytest.approx(truth[STEPS - 1, 4], abs=0.5)
+    assert any(line.startswith("attic ") for line in run.stderr.splitlines())
+
+
+def test_any_name_comes_out_as_visible_utf8_in_the_c_locale(tmp_path):
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    names = {"Küche温": "Küche温", "a\x1bb": r"a\x1bb", r"a\x1bb": r"a\x5cx1bb", "ab": "ab"}
+    lines = [f"{START + STEP * step},{name},{20 + step % 7}\n" for step in range(20) for name in names]
+    source, state = tmp_path / "in.csv", tmp_path / "state"
+    source.write_text("".join(["time,sensor,temperature\n", *lines]), encoding="utf-8")
+    assert reknit("import", source, "--state", state).returncode == 0
+    for command in (("replay", source, "--out", "-"), ("export", "--state", state)):
+        run = reknit(*command, env=ascii_only)
+        assert run.returncode == 0, run.stderr
+        assert {it["sensor"] for it in table(run.stdout)} == set(names.values())
 
 
 def test_replay_overwrites_neither_its_input_nor_a_good_result_with_a_bad_one(tmp_path, rows):

@@ -69,3 +69,25 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: bad, device: c, quantity: q}
             exp_annotations: {summary: "c/q can no longer be estimated."}
+
+  - name: a suspect alerts within about a minute, even if it drops readings or then dies, and a blip does not
+    interval: 15s
+    input_series:
+      - {series: 'reknit_sensor_state{device="fire", quantity="q"}', values: 0x39 6x40}
+      - {series: 'reknit_sensor_state{device="lossy", quantity="q"}', values: 0x39 6 6 3 6 6 3 6 6 3 6 6 0x30}
+      - {series: 'reknit_sensor_state{device="burnt", quantity="q"}', values: 0x39 6x3 3x36}
+      - {series: 'reknit_sensor_state{device="blip", quantity="q"}', values: 0x39 6 6 0x38}
+      - {series: 'reknit_sensor_state{device="repaired", quantity="q"}', values: 0x39 4x40}
+    promql_expr_test:
+      - expr: count by (device) (ALERTS{alertname="ReknitSensorSuspect", alertstate="firing"})
+        eval_time: 11m
+        exp_samples:
+          - {labels: '{device="fire"}', value: 1}
+          - {labels: '{device="lossy"}', value: 1}
+          - {labels: '{device="burnt"}', value: 1}
+    alert_rule_test:
+      - alertname: ReknitSensorSuspect
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, device: fire, quantity: q}
+            exp_annotations: {summary: "fire/q reads unexpectedly: a real event, or a fault. Check the place."}

@@ -18,7 +18,7 @@ from reknitd.web.server import WebServer
 from tests.support import site
 
 HOSTILE = '<img src=x onerror="window.hacked=1"></script><a href="/x">\\"\n&amp;%{x}$script é'
-DEVICES = ["room0", "room1", "silent", HOSTILE, "room4", "room5", "room6", "room7"]
+DEVICES = ["room0", "room1", "silent", HOSTILE, "room4", "room5", "room6", "unplugged"]
 STEPS, FAULTS_FROM, OFFSET = 260, 245, 9.0
 
 needs_prometheus = pytest.mark.skipif(
@@ -36,14 +36,14 @@ def reading(device, value, step, quantity="temperature"):
 
 
 class Scene:
-    """At its end, `silent` is missing and the sensor with the hostile name reads high."""
+    """At its end, `silent` is missing, `unplugged` sends an error code, and the hostile name reads high."""
 
     def __init__(self):
         self.engine = Engine(EngineOptions(), recorded=True)
         for step in range(STEPS):
             values = {device: site.reading(room, step) for room, device in enumerate(DEVICES)}
             if step >= FAULTS_FROM:
-                values |= {"silent": None, HOSTILE: values[HOSTILE] + OFFSET}
+                values |= {"silent": None, "unplugged": -127.0, HOSTILE: values[HOSTILE] + OFFSET}
             self.engine.feed([reading(device, value, step) for device, value in values.items()])
         self.engine.flush()
         self.results, self.events = self.engine.drain()

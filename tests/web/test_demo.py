@@ -100,11 +100,20 @@ def test_every_query_of_the_dashboard_gets_data(demo, prometheus):
     subprocess.run(["promtool", "check", "metrics"], input=get(f"{demo.url}/metrics")[1].encode(), check=True)
 
 
-def test_raw_repaired_and_true_stand_side_by_side(demo):
-    demo.wait_for(r"sensor +raw +repaired +true")
-    row = demo.wait_for(r"/temperature +([\d.]+) +([\d.]+) +([\d.]+) +repaired, \w+ +offset")
-    raw, repaired, true = map(float, row.groups())
-    assert abs(repaired - true) < 1 < 3 < abs(raw - true)
+def test_broken_probes_are_repaired_and_a_fire_is_passed_on_and_flagged(demo):
+    def row(verdict, trouble):
+        return map(float, demo.wait_for(rf"/temperature +(\S+) +(\S+) +(\S+) +{verdict} +{trouble}").groups())
+
+    demo.wait_for(r"sensor +raw +published +true")
+    raw, published, true = row("repaired, range", "error code")
+    assert (raw, published) == (-127, pytest.approx(true, abs=1))
+    _, published, true = row("repaired, stuck", "frozen")
+    assert published == pytest.approx(true, abs=1)
+    raw, published, true = row(r"suspect, \w+", "fire")
+    assert published == raw == pytest.approx(true, abs=0.3)
+    faults = {(it["status"], it["reason"]) for it in get_json(f"{demo.url}/api/status")["faults"]}
+    assert faults >= {("repaired", "range"), ("repaired", "stuck")}
+    assert "suspect" in dict(faults)
     assert get(demo.url)[0] == 200
 
 

@@ -50,12 +50,17 @@ def test_templates_give_the_current_state():
 
     assert states(value=20.5, code=0, reason=None) == ["20.5", "OFF"]
     assert states(value=20.1, code=2, reason="spike") == ["20.1", "ON"]
+    assert states(value=65.0, code=5, reason="offset") == ["65.0", "ON"]
     assert states(value=None, code=4, reason="expired") == ["None", "ON"]
     assert states(value=3.0, code=1, reason="late") == ["", ""]
-    attributes, before = Template(cleaned["json_attributes_template"]), {"status": "filled", "reason": "missing"}
-    good, late = {"status": "ok", "reason": None}, {"status": "unchecked", "reason": "late"}
-    assert json.loads(attributes.render(value_json=good, this={"attributes": before})) == good
-    assert json.loads(attributes.render(value_json=late, this={"attributes": before})) == before
+    before = {"status": "filled", "reason": "missing", "expected": 20.5}
+    late = {"status": "unchecked", "reason": "late", "expected": None}
+    good = {"status": "ok", "reason": None, "expected": 20.1}
+    suspect = {"status": "suspect", "reason": "stuck", "expected": None}
+    for entity in (cleaned, problem):
+        attributes = Template(entity["json_attributes_template"])
+        for result, shown in ((good, good), (suspect, suspect), (late, before)):
+            assert json.loads(attributes.render(value_json=result, this={"attributes": before})) == shown
 
 
 def test_a_daemon_announces_its_topics_and_does_not_read_its_entities_back(broker, start_daemon):

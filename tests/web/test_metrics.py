@@ -19,16 +19,20 @@ def test_counts_match_the_results_and_names_stay_text(scene):
     counted = Counter({it.labels["status"]: it.value for it in named(found, "reknit_readings_total")})
     assert counted == Counter(result.status.name.lower() for result in scene.results)
     states = {it.labels["device"]: it.value for it in named(found, "reknit_sensor_state")}
-    assert (states[HOSTILE], states["silent"], states["room0"]) == (4, 3, 0)
+    assert (states[HOSTILE], states["unplugged"], states["silent"], states["room0"]) == (6, 4, 3, 0)
+    faults = {it.labels["device"]: it.labels["state"] for it in named(found, "reknit_sensor_fault")}
+    assert faults == {HOSTILE: "suspect", "unplugged": "faulty", "silent": "missing"}
     assert not named(found, "reknit_sensor_value")
 
 
 def test_the_cap_keeps_the_sick_and_values_come_on_request(scene):
-    with serving(scene.engine, metrics_max_sensors=2, metrics_values=True) as (url, _):
+    with serving(scene.engine, metrics_max_sensors=3, metrics_values=True) as (url, _):
         found = samples(url)
-    latest = {result.device: result.value for result in scene.results if result.device in (HOSTILE, "silent")}
-    assert {it.labels["device"]: it.value for it in named(found, "reknit_sensor_value")} == latest
-    assert [it.labels["device"] for it in named(found, "reknit_sensor_raw")] == [HOSTILE]
+    latest = {result.device: result for result in scene.results if result.device in (HOSTILE, "unplugged", "silent")}
+    for key in ("value", "expected"):
+        exported = {it.labels["device"]: it.value for it in named(found, f"reknit_sensor_{key}")}
+        assert exported == {device: getattr(result, key) for device, result in latest.items()}
+    assert [it.labels["device"] for it in named(found, "reknit_sensor_raw")] == [HOSTILE, "unplugged"]
 
 
 def test_series_are_bounded_however_many_networks_there_are():

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from reknitd.web.commands import commands_for
 from tests.support import PATIENCE, site
 from tests.support.daemons import reknit
 from tests.web.scene import DEVICES, FAULTS_FROM, HOSTILE, STEPS, serving, young_engine
@@ -44,18 +45,30 @@ def test_an_operator_sees_who_is_sick_why_and_what_was_published(visit, scene):
     with serving(scene.engine) as (url, observed):
         observed.skip(f"site/{HOSTILE}", "malformed", HOSTILE, True)
         page = visit(url)
-        expect(page.locator("h1")).to_have_text("2 of 8 sensors need attention")
+        expect(page.locator("h1")).to_have_text("3 of 8 sensors need attention")
         expect(page.locator("#sensors .row").first).to_contain_text(HOSTILE)
         expect(page.locator("#sensors .row").first).to_contain_text("since 2020-09-1")
-        expect(page.locator("#why")).to_contain_text(re.compile(r"It read [\d.]+ where .* is published instead"))
+        expect(page.locator("#why")).to_contain_text(re.compile(r"It read [\d.]+ where .* is published as it is"))
+        expect(page.locator("#badge")).to_contain_text("suspect")
+        expect(page.locator("#faults .pill.suspect")).to_have_count(1)
+        commands = commands_for(scene.engine.views.sensor(f"{HOSTILE}/temperature"))
+        assert page.locator("#advice code").all_inner_texts() == [commands["trust"], commands["distrust"]]
         expect(page.locator("#skipped")).to_contain_text(HOSTILE)
         expect(page.locator("#networks")).to_contain_text("than repeating the last value")
         expect(page.locator("#neighbours a")).to_have_count(3)
         expect(page.locator("#graph .scatterlayer .point")).to_have_count(len(DEVICES))
         expect(page.locator("#graph")).to_contain_text(HOSTILE[:15])
-        published = [result.value for result in scene.results if result.device == HOSTILE]
-        assert plotted(page, "published")[-20:] == published[-20:]
+        results = [result for result in scene.results if result.device == HOSTILE][-20:]
+        assert plotted(page, "published")[-20:] == [result.value for result in results]
+        assert plotted(page, "expected")[-20:] == [result.expected for result in results]
+        assert plotted(page, "suspect")
+
+        page.locator("#sensors .row", has_text="unplugged").click()
+        expect(page.locator("#why")).to_contain_text(re.compile(r"It read -127 where .* is published instead"))
+        expect(page.locator("#advice")).to_be_hidden()
         assert plotted(page, "repaired")
+        assert sum(map(bool, plotted(page, "impossible"))) == STEPS - FAULTS_FROM
+        assert -127 not in plotted(page, "raw")
 
         page.fill("#search", "missing")
         expect(page.locator("#sensors .row")).to_have_count(1)
@@ -97,17 +110,23 @@ def test_the_report_stands_alone(visit, tmp_path):
         for step in range(STEPS):
             spoilt = FAULTS_FROM - 20 <= step < FAULTS_FROM
             values = [site.reading(room, step) + 9 * (spoilt and room == 3) for room in range(len(names))]
-            writer.writerow([site.stamp(step), *values])
+            writer.writerow([site.stamp(step), *values[:-1], -127 if 100 <= step < 110 else values[-1]])
     done = reknit("replay", source, "--out", tmp_path / "out.csv", "--report", report)
     assert done.returncode == 0, done.stderr
 
     page = visit(report.as_uri(), offline=True)
     expect(page.locator("#source")).to_have_text("Replay of <b>site.csv")
     expect(page.locator("#name")).to_have_text(names[3])
+    expect(page.locator("#badge")).to_contain_text("suspect")
+    expect(page.locator("#sensors .row", has_text="unplugged")).to_contain_text("faulty: range")
     expect(page.locator("#faults .row").first).to_contain_text(names[3])
+    expect(page.locator("#faults .row").first).to_contain_text("suspect")
     expect(page.locator("#faults")).to_contain_text(site.stamp(FAULTS_FROM - 20)[:16].replace("T", " "))
     expect(page.locator("#networks")).to_contain_text("hidden readings")
     expect(page.locator("#graph .scatterlayer .point")).to_have_count(len(DEVICES))
     assert len(plotted(page, "raw")) == STEPS
+    last = FAULTS_FROM - 1
+    assert plotted(page, "published")[last] == plotted(page, "raw")[last]
+    assert plotted(page, "expected")[last] == pytest.approx(site.truth(3, last), abs=1)
     page.fill("#search", "room6")
     expect(page.locator("#name")).to_have_text("room6")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from reknit.recovery import Score
 from reknit.stream.records import Result, Status
+from reknit.stream.views import Health
 from reknitd.web.report import Report, Trace
 from tests.web.scene import young_engine
 
@@ -23,6 +24,15 @@ def test_a_thinned_trace_is_bounded_counts_all_and_keeps_a_lone_fault(length, mo
     assert times == sorted(set(times))
     assert spike in times
     assert (sum(trace.statuses), trace.reasons) == (length, {"spike": 1})
+
+
+def test_a_thinned_trace_keeps_the_peak_of_an_event():
+    trace = Trace()
+    for time in range(1000):
+        raw = 90.0 - abs(time - 613) / 10
+        trace.add(Result(time, "d", "q", raw, raw, raw, 19.0, 21.0, Status.SUSPECT, "offset", 20.0), 16)
+    assert max(result.value for result in trace.kept) == 90
+    assert (trace.health(Health.HEALTHY), trace.suspicions, trace.reasons) == (Health.SUSPECT, {"offset": 1000}, {})
 
 
 def test_accuracy_is_weighted_over_the_whole_file(tmp_path, monkeypatch):

@@ -75,8 +75,9 @@ def test_sensors_come_worst_first_and_can_be_searched(scene):
         def devices(**query):
             return [sensor["device"] for sensor in get_json(f"{url}/api/sensors?{urlencode(query)}")["sensors"]]
 
-        assert devices()[:3] == [HOSTILE, "silent", "room0"]
-        assert devices(offset=1, limit=2) == ["silent", "room0"]
+        assert devices()[:4] == [HOSTILE, "unplugged", "silent", "room0"]
+        assert devices(offset=2, limit=2) == ["silent", "room0"]
+        assert devices(search="suspect") == [HOSTILE]
         assert devices(search="MISSING temp") == ["silent"]
         assert devices(network="other") == []
         assert get_json(f"{url}/api/sensors?limit=1")["total"] == len(DEVICES)
@@ -88,25 +89,30 @@ def test_a_sensor_tells_what_was_read_and_what_was_published(scene):
         status = get_json(f"{url}/api/status")
     series, truth = answer["series"], site.truth(3, STEPS - 1)
     assert answer["sensor"]["since"] == site.START + FAULTS_FROM * site.STEP
-    assert series["status"][-1] == "repaired"
+    assert series["status"][-1] == answer["sensor"]["state"] == "suspect"
+    assert list(answer["commands"]) == ["trust", "distrust"]
     assert series["raw"][-1] == pytest.approx(truth + OFFSET, abs=0.3)
-    assert series["value"][-1] == pytest.approx(truth, abs=1)
+    assert series["value"][-1] == series["raw"][-1]
+    assert series["expected"][-1] == pytest.approx(truth, abs=1)
+    assert series["low"][-1] < series["expected"][-1] < series["high"][-1]
     assert series["time"] == sorted(set(series["time"]))
     assert len(answer["neighbours"]) == api.NEIGHBOURS
-    assert {fault["sensor"] for fault in status["faults"] if fault["end"] is None} == {
-        f"{HOSTILE}/temperature",
-        "silent/temperature",
+    assert {fault["sensor"]: fault["status"] for fault in status["faults"] if fault["end"] is None} == {
+        f"{HOSTILE}/temperature": "suspect",
+        "unplugged/temperature": "repaired",
+        "silent/temperature": "filled",
     }
 
 
 def test_events_pair_into_faults():
     faults = api.Faults()
-    happenings = [(1, "a", "end"), (2, "a", "begin"), (3, "b", "begin"), (4, "a", "end")]
-    faults.add(Event("id", second * 10**6, device, "q", event, "stuck") for second, device, event in happenings)
-    assert [(it["sensor"], it["begin"], it["end"]) for it in faults.all()] == [
-        ("b/q", 3, None),
-        ("a/q", None, 1),
-        ("a/q", 2, 4),
+    happenings = [(1, "a", "recovered"), (2, "a", None), (3, "b", None), (4, "a", "trusted")]
+    for second, device, cause in happenings:
+        faults.add([Event("id", second * 10**6, device, "q", "end" if cause else "begin", "stuck", cause=cause)])
+    assert [(it["sensor"], it["begin"], it["end"], it["cause"]) for it in faults.all()] == [
+        ("b/q", 3, None, None),
+        ("a/q", None, 1, "recovered"),
+        ("a/q", 2, 4, "trusted"),
     ]
 
 

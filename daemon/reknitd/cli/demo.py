@@ -24,7 +24,7 @@ def demo(
     decimal: file_flags.Decimal = None,
     encoding: file_flags.Encoding = None,
 ) -> None:
-    """Watch the daemon repair a simulated network, on a broker of its own."""
+    """Watch the daemon repair broken probes and flag a fire, on a broker of its own."""
     import signal
     import sys
     from contextlib import ExitStack

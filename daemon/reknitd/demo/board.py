@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from threading import Lock
 
 import msgspec
@@ -14,10 +15,36 @@ from reknitd.demo.feed import Sample
 from reknitd.files.summary import printable
 from reknitd.output import Clean, time_text
 
-STYLES = {"ok": "green", "unchecked": "dim", "repaired": "bold red", "filled": "bold yellow", "lost": "bold magenta"}
+STYLES = {
+    "ok": "green",
+    "unchecked": "dim",
+    "suspect": "bold red",
+    "repaired": "bold cyan",
+    "filled": "bold yellow",
+    "lost": "bold magenta",
+}
+SCORED = ("error code", "frozen", "fire")  # the troubles whose outcome stays on the screen
 AWAITED = 20_000  # samples remembered until their results come
 
 _decode = msgspec.json.Decoder(Clean).decode
+
+
+@dataclass
+class Outcome:
+    """What became of the readings of one kind of trouble."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    raw_error: float = 0.0
+    published_error: float = 0.0
+
+    def add(self, status: str, raw: float, value: float, truth: float) -> None:
+        self.statuses[status] += 1
+        self.raw_error += abs(raw - truth)
+        self.published_error += abs(value - truth)
+
+    def __str__(self) -> str:
+        raw, published = (error / self.statuses.total() for error in (self.raw_error, self.published_error))
+        return f"{_counts(self.statuses)}; mean error {raw:.2f} raw, {published:.2f} published"
 
 
 class Board:
@@ -30,7 +57,7 @@ class Board:
         self._awaited: dict[tuple[str, str, str], Sample] = {}
         self._rows: dict[tuple[str, str], tuple[Clean, Sample | None]] = {}
         self._last_trouble: dict[tuple[str, str], int] = {}
-        self._errors: dict[str, list[float]] = {}  # by quantity: faulty readings, their error, the published error
+        self._outcomes: dict[str, Outcome] = {}
 
     def expect(self, samples: Iterable[Sample]) -> None:
         with self._lock:
@@ -49,15 +76,11 @@ class Board:
             sample = self._awaited.pop((result.device, result.quantity, result.time), None)
             self.statuses[result.status] += 1
             self._rows[result.device, result.quantity] = result, sample
-            if result.code > Status.UNCHECKED or (sample and sample.fault):
+            if result.code > Status.UNCHECKED or (sample and sample.trouble):
                 self._last_trouble[result.device, result.quantity] = self.statuses.total()
-            if sample and sample.fault and not (sample.truth is None or result.raw is None or result.value is None):
-                sums = self._errors.setdefault(result.quantity, [0, 0, 0])
-                sums[:] = (
-                    sums[0] + 1,
-                    sums[1] + abs(result.raw - sample.truth),
-                    sums[2] + abs(result.value - sample.truth),
-                )
+            if sample and sample.trouble and not (sample.truth is None or result.raw is None or result.value is None):
+                outcome = self._outcomes.setdefault(sample.trouble, Outcome())
+                outcome.add(result.status, result.raw, result.value, sample.truth)
 
     def render(self, most_rows: int) -> Group:
         """If the sensors do not all fit, those last in trouble are shown."""
@@ -73,11 +96,11 @@ class Board:
     def _table(self, rows: list[tuple[Clean, Sample | None]]) -> Table:
         table = Table(box=None, pad_edge=False, header_style="underline")
         table.add_column("sensor", no_wrap=True, min_width=21, max_width=36)
-        for title in ("raw", "repaired", "true")[: 3 if self._knows_truth else 2]:
+        for title in ("raw", "published", "true")[: 3 if self._knows_truth else 2]:
             table.add_column(title, justify="right", min_width=6)
-        table.add_column("reknit says", min_width=18, no_wrap=True)
+        table.add_column("reknit says", min_width=15, no_wrap=True)
         if self._knows_truth:
-            table.add_column("real fault")
+            table.add_column("in fact", no_wrap=True)
         for result, sample in rows:
             style = STYLES.get(result.status, "")
             verdict = printable(", ".join(filter(None, (result.status, result.reason))))
@@ -89,21 +112,19 @@ class Board:
             ]
             if self._knows_truth:
                 cells.insert(2, _number(sample.truth if sample else None))
-                cells.append(Text((sample and sample.fault) or ""))
+                cells.append(Text((sample and sample.trouble) or ""))
             table.add_row(printable(f"{result.device}/{result.quantity}"), *cells)
         return table
 
     def _totals(self) -> list[str]:
-        counts = ", ".join(f"{self.statuses[status]:,} {status}" for status in STYLES if self.statuses[status])
-        lines = ["", f"Results: {counts or 'none yet'}"]
+        lines = ["", f"Results: {_counts(self.statuses) or 'none yet'}"]
         if not self.statuses["ok"]:
-            lines.append("Learning: readings pass through unchecked until the first model is trained.")
-            lines.append("The first training after an install also compiles, for about half a minute.")
-        for quantity, (count, raw, published) in self._errors.items():
-            lines.append(
-                f"Mean error of faulty {quantity} sensors: {raw / count:.2f} raw, {published / count:.2f} repaired"
-            )
-        return lines
+            lines.append("Learning: readings pass through unchecked until they can be judged.")
+        return lines + [f"{it.capitalize()}: {self._outcomes[it]}" for it in SCORED if it in self._outcomes]
+
+
+def _counts(statuses: Counter[str]) -> str:
+    return ", ".join(f"{statuses[status]:,} {status}" for status in STYLES if statuses[status])
 
 
 def _number(value: float | None, style: str = "") -> Text:

@@ -25,7 +25,7 @@ class Sample(NamedTuple):
     time: int
     value: float | None
     truth: float | None = None
-    fault: str | None = None  # what the simulation did to it
+    trouble: str | None = None  # what the simulation did to the sensor, or to its room
 
 
 class Step(NamedTuple):

@@ -1,6 +1,7 @@
 """Starts a broker, the daemon and a client that plays both the devices and a subscriber; then runs the clock."""
 
 import math
+import shlex
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -24,7 +25,7 @@ from reknitd.settings import Settings, validate
 START_SECONDS = 60.0
 POLL_SECONDS = 0.05
 PRINT_SECONDS = 5.0  # between tables, where the output is not a terminal
-OTHER_LINES = 11  # on the screen beside the table's rows
+OTHER_LINES = 13  # on the screen beside the table's rows
 PIPED_ROWS = 24
 
 
@@ -43,6 +44,7 @@ def show(feed: Feed, board: Board, seconds: float | None, http: str | None, inte
         console.print(f"Status page  {service.web.url}/")
         console.print(f"Metrics      {service.web.url}/metrics")
         console.print(f"MQTT         mosquitto_sub -h {LOOPBACK} -p {port} -v -t 'reknit/clean/#'")
+        console.print(f"Overrule     reknit sensor --state {shlex.quote(state)} trust|distrust NAME", soft_wrap=True)
         console.print("Ctrl-C stops it." if seconds is None else f"Running for {seconds:g} seconds.", end="\n\n")
 
         def table() -> Group:

@@ -1,4 +1,4 @@
-"""A simulated floor of rooms, whose sensors fail in turn."""
+"""A simulated floor of rooms, whose sensors fail in turn, and where now and then a fire breaks out."""
 
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -36,9 +36,20 @@ STEPS_A_DAY = 144
 STEPS = 730 * STEPS_A_DAY  # which end about now, after some hours of real time
 HISTORY_STEPS = 3 * STEPS_A_DAY  # sent at speed, to learn from
 STEPS_A_SECOND = (120, 8)  # during that history, and after it
-FAULTS = ("offset", "silent", "spike", "stuck", "noise", "drift")
-FAULT_STEPS = 72
-FAULT_EVERY = 24
+TROUBLES = {  # in turn, each with the quantity that it strikes
+    "error code": "temperature",
+    "frozen": "temperature",
+    "fire": "temperature",
+    "silent": "humidity",
+    "offset": "temperature",
+    "spike": "humidity",
+    "drift": "temperature",
+    "noise": "humidity",
+}
+TROUBLE_STEPS = 72
+TROUBLE_EVERY = 24
+ERROR_CODE = -127.0  # of a DS18B20 whose wire has come off
+FIRE_DEGREES, FIRE_RISE, FIRE_FALL = 30.0, 8, 16  # its heat, and the steps that it takes to come and to go
 
 
 def simulated_feed(is_trained: Callable[[], bool]) -> Feed:
@@ -62,16 +73,23 @@ def climate(random: np.random.Generator) -> Iterator[Floats]:
         yield base + np.column_stack([warmth, -2.5 * warmth + 4 * draughts[:, 1]])
 
 
-def spoil(fault: str, age: int, value: float, first: float, size: float, random: np.random.Generator) -> float | None:
-    """The reading of a sensor that has had `fault` for `age` steps, since it read `first`."""
+def heat(age: int) -> float:
+    """What a fire adds to the true temperature of its room."""
+    return FIRE_DEGREES * min(1, (age + 1) / FIRE_RISE, (TROUBLE_STEPS - age) / FIRE_FALL)
+
+
+def spoil(trouble: str, age: int, value: float, first: float, size: float, random: np.random.Generator) -> float | None:
+    """The reading of a sensor that has had `trouble` for `age` steps, since it read `first`."""
     return {
+        "error code": ERROR_CODE,
+        "fire": value + heat(age),
         "offset": value + size,
         "silent": None,
         "spike": value + (2.5 * size * random.choice([-1, 1]) if age % 9 == 0 else 0),
-        "stuck": first,
+        "frozen": first,
         "noise": value + random.normal(0, size / 3),
-        "drift": value - 1.5 * size * age / FAULT_STEPS,
-    }[fault]
+        "drift": value - 1.5 * size * age / TROUBLE_STEPS,
+    }[trouble]
 
 
 def _steps(is_trained: Callable[[], bool]) -> Iterator[Step]:
@@ -79,24 +97,27 @@ def _steps(is_trained: Callable[[], bool]) -> Iterator[Step]:
     day = STEPS_A_DAY * STEP
     start = (wall_clock() - STEPS * STEP) // day * day
     sensors = [(room, column) for room in range(len(ROOMS)) for column in range(len(QUANTITIES))]
-    # Two faults in three strike a temperature, and no sensor's turn comes again while it is still at fault.
-    victims = cycle((5 * turn % len(ROOMS), int(turn % 3 == 2)) for turn in range(6, 6 + len(ROOMS)))
-    kinds, names = cycle(FAULTS), list(ROOMS)
-    faults: dict[tuple[int, int], tuple[str, int, float]] = {}  # kind, first step, first reading
+    # No room's turn comes again while it is still in trouble.
+    victims = cycle(5 * turn % len(ROOMS) for turn in range(9, 9 + len(ROOMS)))
+    kinds, names = cycle(TROUBLES), list(ROOMS)
+    troubles: dict[tuple[int, int], tuple[str, int, float]] = {}  # kind, first step, first reading
 
     for step, truth in enumerate(climate(random)):
         time, readings = start + step * STEP, truth + random.normal(0, NOISE, truth.shape)
-        faults = {sensor: fault for sensor, fault in faults.items() if step - fault[1] < FAULT_STEPS}
-        if step > HISTORY_STEPS and step % FAULT_EVERY == 0 and is_trained():
-            victim = next(victims)
-            faults[victim] = next(kinds), step, readings[victim]
+        troubles = {sensor: it for sensor, it in troubles.items() if step - it[1] < TROUBLE_STEPS}
+        if step > HISTORY_STEPS and step % TROUBLE_EVERY == 0 and is_trained():
+            trouble = next(kinds)
+            victim = next(victims), QUANTITIES.index(TROUBLES[trouble])
+            troubles[victim] = trouble, step, readings[victim]
         samples = []
         for sensor in sensors:
             (room, column), value, kind = sensor, readings[sensor], None
-            if sensor in faults:
-                kind, began, first = faults[sensor]
+            if sensor in troubles:
+                kind, began, first = troubles[sensor]
                 value = spoil(kind, step - began, value, first, FAULT_SIZE[column], random)
-                if kind == "spike" and value == readings[sensor]:
+                if kind == "fire":
+                    truth[sensor] += heat(step - began)
+                elif kind == "spike" and value == readings[sensor]:
                     kind = None
             value = None if value is None else round(float(value), 2)
             samples.append(Sample(names[room], QUANTITIES[column], time, value, float(truth[sensor]), kind))

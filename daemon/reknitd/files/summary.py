@@ -17,8 +17,20 @@ SHOWN = 15
 class _Trouble:
     first: int
     last: int
-    reasons: Counter[str] = field(default_factory=Counter)
+    suspect: Counter[str] = field(default_factory=Counter)  # by reason
+    faulty: Counter[str] = field(default_factory=Counter)
     gaps: int = 0
+
+    @property
+    def flagged(self) -> int:
+        return self.suspect.total() + self.faulty.total()
+
+
+def fault_of(result: Result) -> str:
+    """What was wrong with the reading. The reason of a lost one says only why there was no estimate."""
+    if result.raw is None:
+        return "missing"
+    return "range" if result.status is Status.LOST else result.reason or ""
 
 
 def printable(text: str) -> Text:
@@ -39,29 +51,36 @@ class Summary:
             if result.raw is None:
                 trouble.gaps += 1
                 continue
-            if not trouble.reasons:
+            if not trouble.flagged:
                 trouble.first = result.time
             trouble.last = result.time
-            trouble.reasons[result.reason or ""] += 1
+            (trouble.suspect if result.status is Status.SUSPECT else trouble.faulty)[fault_of(result)] += 1
 
     def show(self, console: Console) -> None:
         counts = ", ".join(f"{self.statuses[it]:,} {it.name.lower()}" for it in Status if self.statuses[it])
         console.print(f"{self.statuses.total():,} results: {counts or 'none'}", soft_wrap=True)
-        faulty = [(key, it) for key, it in self._troubles.items() if it.reasons]
-        if not faulty:
-            console.print("No faulty readings found.")
+        flagged = [(key, it) for key, it in self._troubles.items() if it.flagged]
+        if not flagged:
+            console.print("No suspect or faulty readings found.")
             return
-        faulty.sort(key=lambda entry: -entry[1].reasons.total())
+        flagged.sort(key=lambda entry: -entry[1].flagged)
         table = Table(box=None, pad_edge=False)
-        for title in ("sensor", "faulty readings", "first", "last", "gaps"):
+        for title in ("sensor", "suspect", "faulty", "first", "last", "gaps"):
             table.add_column(title, overflow="fold", justify="right" if title == "gaps" else "left")
-        for key, trouble in faulty[:SHOWN]:
-            reasons = ", ".join(f"{count:,}\xa0{reason}" for reason, count in trouble.reasons.most_common())
+        for key, trouble in flagged[:SHOWN]:
+            reasons = map(_lines, (trouble.suspect, trouble.faulty))
             first, last = (time_text(time)[:16] for time in (trouble.first, trouble.last))
-            table.add_row(printable("/".join(filter(None, key))), reasons, first, last, f"{trouble.gaps:,}")
+            table.add_row(printable("/".join(filter(None, key))), *reasons, first, last, f"{trouble.gaps:,}")
         console.print(table)
-        if len(faulty) > SHOWN:
-            console.print(f"and {len(faulty) - SHOWN} more sensors with fewer faults")
+        if rest := flagged[SHOWN:]:
+            suspects = sum(bool(trouble.suspect) for _, trouble in rest)
+            console.print(f"and {len(rest):,} more sensors with fewer, {suspects:,} of them with suspect readings")
+        if self.statuses[Status.SUSPECT]:
+            console.print("Suspect readings may be real events, so they were not replaced.")
+
+
+def _lines(reasons: Counter[str]) -> str:
+    return "\n".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
 
 
 def show_left_out(console: Console, notes: list[str], drops: dict[str, int]) -> None:

@@ -1,6 +1,7 @@
 """CSV out."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,14 +16,19 @@ from reknitd.errors import Failure
 from reknitd.output import time_text
 
 _STATUS = [status.name.lower() for status in Status]
+# Control characters, and a backslash that would be read as the escape of one.
+_ESCAPED = re.compile(r"[\x00-\x1f\x7f-\x9f]|\\(?=x[0-9a-f]{2})")
+# What a spreadsheet would compute. Apostrophes before it count too, so that adding one makes no two names alike.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
 _time = lru_cache(maxsize=256)(time_text)
 
 
 @contextmanager
 def replacing(path: Path | None) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole. None and `-` are the standard output."""
+    """A UTF-8 file that takes the place of `path` only once it is whole. None and `-` are the standard output."""
     if path is None or str(path) == "-":
-        yield sys.stdout
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as file:
+            yield file
         return
     device = path.exists() and not path.is_file()
     target = path if device else path.resolve()
@@ -43,10 +49,11 @@ def replacing(path: Path | None) -> Iterator[TextIO]:
 
 @cache
 def text_cell(name: str) -> str:
-    """A name that a spreadsheet shows as text, whichever separator it splits at."""
-    if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")):
+    """A name that a spreadsheet shows as text, whichever separator it splits at. Different names stay different."""
+    name = _ESCAPED.sub(lambda found: f"\\x{ord(found[0]):02x}", name)
+    if _FORMULA.match(name):
         name = "'" + name
-    return '"' + name.replace('"', '""') + '"' if any(mark in name for mark in ',;"\t\r\n') else name
+    return '"' + name.replace('"', '""') + '"' if any(mark in name for mark in ',;"') else name
 
 
 def number_cells(rows: Sequence[Sequence[float | None]]) -> list[str]:

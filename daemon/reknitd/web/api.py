@@ -14,12 +14,13 @@ import numpy as np
 from reknit.stream.records import SECOND, Event, Result
 from reknit.stream.views import GraphView, Health, NetworkView, SensorView, Views
 from reknitd.output import STATUS_NAMES
+from reknitd.web.commands import commands_for
 from reknitd.web.observed import Observed, Skip
 
 Json = dict[str, Any]
 
-SICK = (Health.LOST, Health.FAULTY, Health.MISSING)
-RANK = {health: rank for rank, health in enumerate(Health)}
+SICK = (Health.SUSPECT, Health.LOST, Health.FAULTY, Health.MISSING)  # a suspect comes first: it may be a fire
+RANK = {health: rank for rank, health in enumerate(dict.fromkeys((*SICK, *Health)))}
 NEIGHBOURS = 3
 GRAPH_NODES = 250  # more cannot be told apart in one picture
 EDGES_A_NODE = 3
@@ -73,6 +74,7 @@ class Api:
             nearest = [(views.sensor(n), weight, views.series(n)) for n, weight in views.neighbours(name)[:NEIGHBOURS]]
         return {
             "sensor": describe_sensor(sensor),
+            "commands": commands_for(sensor),
             "series": describe_series(series),
             "neighbours": [
                 {"sensor": describe_sensor(other), "weight": float(weight), "series": describe_series(results)}
@@ -105,12 +107,14 @@ class Faults:
         for event in events:
             key = event.device, event.quantity
             name = f"{event.device}/{event.quantity}" if event.quantity else event.device
-            fault = {"sensor": name, "reason": event.reason, "begin": None, "end": None}
+            fault = {"sensor": name, "status": event.status or None, "reason": event.reason}
             earlier = self._open.pop(key, None)
             if event.event == "begin":
-                self._open[key] = fault | {"begin": seconds(event.time)}
+                self._open[key] = fault | {"begin": seconds(event.time), "end": None, "cause": None}
             if earlier or event.event == "end":
-                self.ended.append((earlier or fault) | {"end": seconds(event.time)})
+                self.ended.append(
+                    {"begin": None} | (earlier or fault) | {"end": seconds(event.time), "cause": event.cause}
+                )
 
     def all(self) -> list[Json]:
         return [*self._open.values(), *self.ended]
@@ -181,7 +185,7 @@ def describe_series(results: Sequence[Result]) -> dict[str, list[Any]]:
     return {
         "time": [row.time / SECOND for row in rows],
         "status": [STATUS_NAMES[row.status] for row in rows],
-        **{key: [getattr(row, key) for row in rows] for key in ("reason", "raw", "value", "low", "high")},
+        **{key: [getattr(row, key) for row in rows] for key in ("reason", "raw", "value", "expected", "low", "high")},
     }
 
 

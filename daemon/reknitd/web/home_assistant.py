@@ -25,7 +25,7 @@ _VALUE = _UNLESS_LATE % "{{ value_json.value }}"
 _PROBLEM = _UNLESS_LATE % "{{ 'ON' if value_json.code >= 2 else 'OFF' }}"
 _ATTRIBUTES = (
     "{% set it = this.attributes if value_json.reason == 'late' else value_json %}"
-    "{{ {'status': it.get('status'), 'reason': it.get('reason')} | tojson }}"
+    "{{ {'status': it.get('status'), 'reason': it.get('reason'), 'expected': it.get('expected')} | tojson }}"
 )
 
 

@@ -147,10 +147,9 @@ def _sensors(sensors: Sequence[SensorView], values: bool) -> Iterator[Metric]:
     codes = ", ".join(f"{code} {health}" for health, code in STATE_CODES.items())
     yield gauge("state", f"A sensor's state: {codes}.", lambda s: STATE_CODES[s.health])
     yield gauge("last_seen_timestamp_seconds", "When its last reading arrived.", lambda s: (s.last_seen or 0) / SECOND)
-    sick = [((s.network, s.device, s.quantity, s.reason or s.health), 1) for s in sensors if s.health in SICK]
-    yield _family(
-        GaugeMetricFamily, "sensor_fault", "1 while it is missing, faulty or lost.", (*labels, "reason"), sick
-    )
+    sick = [((s.network, s.device, s.quantity, s.health, s.reason or s.health), 1) for s in sensors if s.health in SICK]
+    meaning = "1 while it is suspect, missing, faulty or lost."
+    yield _family(GaugeMetricFamily, "sensor_fault", meaning, (*labels, "state", "reason"), sick)
     if values:
         yield gauge(
             "value",
@@ -159,4 +158,7 @@ def _sensors(sensors: Sequence[SensorView], values: bool) -> Iterator[Metric]:
         )
         yield gauge(
             "raw", "Its latest reading; absent while it is missing.", lambda s: s.latest.raw if s.latest else None
+        )
+        yield gauge(
+            "expected", "What a healthy sensor would have read.", lambda s: s.latest.expected if s.latest else None
         )

@@ -10,7 +10,7 @@ class WebOptions:
     metrics_max_sensors: int = 1000
     """Most sensors with metric series of their own; the sick come first. 0 turns these series off."""
     metrics_values: bool = False
-    """Export each sensor's published and raw value as gauges."""
+    """Export each sensor's published, raw and expected value as gauges."""
     home_assistant: bool = False
     """Announce a cleaned entity and a problem sensor for each sensor, by Home Assistant's MQTT discovery."""
     home_assistant_prefix: str = "homeassistant"

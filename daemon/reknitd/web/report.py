@@ -11,6 +11,7 @@ from reknit.recovery import Score
 from reknit.stream.engine import Engine
 from reknit.stream.records import SECOND, Event, Result, Status
 from reknit.stream.views import Health, SensorView
+from reknitd.files.summary import fault_of
 from reknitd.files.writing import replacing
 from reknitd.output import STATUS_NAMES
 from reknitd.web import api
@@ -21,7 +22,7 @@ POINTS = 200_000  # in all the plots together, which keeps the file to about 15 
 POINTS_A_SENSOR = (16, 2000)  # the fewest and the most
 FAULTS_LISTED = 500
 SICK_SHARE = 0.01  # in a long file every sensor has the odd spike or gap
-_INTEREST = {Status.UNCHECKED: 0, Status.OK: 1, Status.FILLED: 2, Status.LOST: 3, Status.REPAIRED: 4}
+_INTEREST = {Status.UNCHECKED: 0, Status.OK: 1, Status.FILLED: 2, Status.LOST: 3, Status.REPAIRED: 4, Status.SUSPECT: 5}
 
 
 class Trace:
@@ -29,7 +30,8 @@ class Trace:
 
     def __init__(self) -> None:
         self.statuses = [0] * len(Status)
-        self.reasons: Counter[str] = Counter()
+        self.reasons: Counter[str] = Counter()  # of what was replaced or withheld
+        self.suspicions: Counter[str] = Counter()  # reasons of what was flagged and passed on
         self.kept: list[Result] = []
         self._stride = 1
         self._room = 0  # results still to come in the last group
@@ -37,7 +39,7 @@ class Trace:
     def add(self, result: Result, most: int) -> None:
         self.statuses[result.status] += 1
         if result.status > Status.UNCHECKED:
-            self.reasons["missing" if result.raw is None else result.reason or ""] += 1
+            (self.suspicions if result.status is Status.SUSPECT else self.reasons)[fault_of(result)] += 1
         if self._room:
             self._room -= 1
             if result.status is not Status.OK:
@@ -49,14 +51,20 @@ class Trace:
         self.kept.append(result)
         self._room = self._stride - 1
 
-    def replaced(self) -> tuple[int, int]:
-        return self.statuses[Status.REPAIRED], self.statuses[Status.FILLED] + self.statuses[Status.LOST]
+    def troubles(self) -> Counter[Health]:
+        """How many results speak for each kind of ill health."""
+        suspect, missing = self.suspicions.total(), self.reasons["missing"]
+        return Counter(
+            {Health.SUSPECT: suspect, Health.FAULTY: self.reasons.total() - missing, Health.MISSING: missing}
+        )
 
     def health(self, at_end: Health) -> Health:
         """How it did over the whole file, where the live page tells how it is now."""
-        repaired, absent = (count > SICK_SHARE * sum(self.statuses) for count in self.replaced())
-        if repaired or absent:
-            return Health.FAULTY if repaired else Health.MISSING
+        troubles, few = self.troubles(), SICK_SHARE * sum(self.statuses)
+        if troubles[Health.SUSPECT] + troubles[Health.FAULTY] > few:
+            return max(Health.SUSPECT, Health.FAULTY, key=troubles.__getitem__)
+        if troubles[Health.MISSING] > few:
+            return Health.MISSING
         return Health.HEALTHY if self.statuses[Status.OK] else at_end
 
 
@@ -100,7 +108,7 @@ class Report:
         views = engine.views
         sensors = sorted(
             (msgspec.structs.replace(s, health=self._trace(s).health(s.health)) for s in views.sensors()),
-            key=lambda s: (api.RANK[s.health], -self._trace(s).replaced()[s.health is Health.MISSING], s.name),
+            key=self._worst_first,
         )
         members: defaultdict[str, list[SensorView]] = defaultdict(list)
         for sensor in sensors:
@@ -131,15 +139,21 @@ class Report:
     def _trace(self, sensor: SensorView) -> Trace:
         return self._traces[sensor.device, sensor.quantity]
 
+    def _worst_first(self, sensor: SensorView) -> tuple[int, int, str]:
+        troubles = self._trace(sensor).troubles()
+        count = troubles[sensor.health] or troubles[Health.SUSPECT] + troubles[Health.FAULTY]
+        return api.RANK[sensor.health], -count, sensor.name
+
     def _detail(self, sensor: SensorView, neighbours: list[tuple[str, float]]) -> Json:
         trace = self._trace(sensor)
-        reasons = dict(trace.reasons.most_common())
-        faults = [reason for reason in reasons if reason != "missing"]
+        reasons, suspicions = dict(trace.reasons.most_common()), dict(trace.suspicions.most_common())
+        faults = {Health.SUSPECT: suspicions, Health.FAULTY: reasons}.get(sensor.health, {})
         return {
             "sensor": api.describe_sensor(sensor)
             | {
-                "reason": faults[0] if sensor.health is Health.FAULTY else None,
+                "reason": next((reason for reason in faults if reason != "missing"), None),
                 "reasons": reasons,
+                "suspicions": suspicions,
                 "readings": {STATUS_NAMES[status]: trace.statuses[status] for status in Status},
             },
             "series": api.describe_series([_rounded(result) for result in trace.kept]),
@@ -148,8 +162,8 @@ class Report:
 
 
 def _interest(result: Result) -> tuple[int, float]:
-    correction = 0.0 if result.raw is None or result.value is None else abs(result.raw - result.value)
-    return _INTEREST[result.status], correction
+    surprise = 0.0 if result.raw is None or result.expected is None else abs(result.raw - result.expected)
+    return _INTEREST[result.status], surprise
 
 
 def _rounded(result: Result) -> Result:
@@ -158,4 +172,5 @@ def _rounded(result: Result) -> Result:
         return result
     digits = 2 - math.floor(math.log10(result.high - result.low))
     value = result.value if result.value is None or result.value == result.raw else round(result.value, digits)
-    return msgspec.structs.replace(result, value=value, low=round(result.low, digits), high=round(result.high, digits))
+    expected, low, high = (it and round(it, digits) for it in (result.expected, result.low, result.high))
+    return msgspec.structs.replace(result, value=value, expected=expected, low=low, high=high)

@@ -2,8 +2,9 @@
 
 const REFRESH_MS = 2000;
 const PAGE_SIZE = 50;
-const SICK = ["faulty", "lost", "missing"];
+const SICK = ["suspect", "faulty", "lost", "missing"];
 const FAULT_TONES = { missing: "missing", offline: "missing", expired: "lost", isolated: "lost" };
+const PLAIN_ENDS = [null, "recovered", "changed"]; // any other cause of a fault's end is told
 const NETWORK_CARDS = 60;
 const CARDS_IN_VIEW = 8;
 
@@ -41,21 +42,22 @@ const sensorRow = (name, current, ...cells) => element(
 
 function headline(status) {
   const { networks } = status;
-  const [sensors, sick, learning] = [undefined, SICK, ["learning"]].map((keys) => total(networks, "sensors", keys));
-  const [readings, repaired, filled] = [undefined, ["repaired"], ["filled"]].map((keys) => total(networks, "readings", keys));
+  const [sensors, sick, suspects, learning] = [undefined, SICK, ["suspect"], ["learning"]].map((keys) => total(networks, "sensors", keys));
+  const [readings, suspect, repaired, filled] = [undefined, ["suspect"], ["repaired"], ["filled"]].map((keys) => total(networks, "readings", keys));
   const share = (count) => `${whole(count)} (${((100 * count) / (readings || 1)).toFixed(1)}%)`;
-  const work = `Of ${plural(readings, "reading")}, ${share(repaired)} repaired and ${share(filled)} filled.`;
+  const work = `Of ${plural(readings, "reading")}, ${share(suspect)} passed on as suspect, ${share(repaired)} repaired and ${share(filled)} filled.`;
   if (!source.live) {
     if (!sensors) return ["No sensors found", "The file gave no readings."];
-    return [sick ? `${whole(sick)} of ${plural(sensors, "sensor")} had over 1% of readings faulty or missing` : `No sensor of ${whole(sensors)} had over 1% of readings faulty or missing`, `${work} Times are UTC.`];
+    return [sick ? `${whole(sick)} of ${plural(sensors, "sensor")} had over 1% of readings suspect, faulty or missing` : `No sensor of ${whole(sensors)} had over 1% of readings suspect, faulty or missing`, `${work} Times are UTC.`];
   }
   if (!sensors && !status.messages) {
     return ["Waiting for the first message", `Nothing has arrived on ${status.topics.join(", ") || "any topic"}. If devices are publishing, check the topic filters and the broker's access rules.`];
   }
   if (!sensors) return ["No sensors yet", `${plural(status.messages, "message")} came, and none has given a sensor. Any that were skipped are listed below, with the cause.`];
-  if (sick) return [`${whole(sick)} of ${plural(sensors, "sensor")} ${sick === 1 ? "needs" : "need"} attention`, work];
+  const warning = suspects ? `${plural(suspects, "suspect")} may be showing a real event. ` : "";
+  if (sick) return [`${whole(sick)} of ${plural(sensors, "sensor")} ${sick === 1 ? "needs" : "need"} attention`, warning + work];
   if (learning === sensors) {
-    return [`Learning ${plural(sensors, "sensor")}`, "Readings pass through as they are, marked unchecked, until their network has a model. That takes about 50 readings of each sensor."];
+    return [`Learning ${plural(sensors, "sensor")}`, "Readings pass through as they are, marked unchecked, until there is enough history to judge them by."];
   }
   const healthy = total(networks, "sensors", ["healthy"]);
   return [healthy === sensors ? `All ${plural(sensors, "sensor")} healthy` : `${whole(healthy)} of ${plural(sensors, "sensor")} healthy, and none faulty`, work];
@@ -78,7 +80,7 @@ function networkCard(network, now) {
 }
 
 function showProblem(label, problem) {
-  if (source.live) fill("link", [pill(problem ? "faulty" : "healthy", label)]);
+  if (source.live) fill("link", [pill(problem ? "error" : "healthy", label)]);
   byId("problem").hidden = !problem;
   say("problem", problem ?? "");
 }
@@ -99,48 +101,56 @@ function showStatus(status) {
     ...(hidden > 0 ? [span("card network muted", `and ${whole(hidden)} more, no worse than these: search for one by name`)] : []),
   ]);
 
-  say("faults-title", source.live ? "Recent faults" : `${plural(status.fault_count, "episode")} of faults and gaps, longest first`);
-  fillRows("faults", status.faults.map(({ sensor, reason, begin, end }) => sensorRow(
-    sensor, false, pill(end !== null && source.live ? "paused" : FAULT_TONES[reason] ?? "faulty", reason),
+  say("faults-title", source.live ? "Recent suspects and faults" : `${plural(status.fault_count, "episode")} of suspects, faults and gaps, longest first`);
+  fillRows("faults", status.faults.map(({ sensor, status: verdict, reason, begin, end, cause }) => sensorRow(
+    sensor, false,
+    pill(end !== null && source.live ? "paused" : FAULT_TONES[reason] ?? verdict ?? "faulty", verdict && !FAULT_TONES[reason] ? `${verdict}: ${reason}` : reason),
     span("clip", begin === null ? `until ${when(end)}` : when(begin)),
-    span("", end === null ? "not ended" : begin === null ? "" : `lasted ${duration(end - begin)}`),
+    span("", end === null ? "not ended" : begin === null ? "" : `lasted ${duration(end - begin)}${PLAIN_ENDS.includes(cause) ? "" : `, then ${cause}`}`),
   )), "None.");
 
   say("dropped", tally(status.dropped));
   byId("skips").hidden = !tally(status.dropped) && !status.skipped.length;
   fill("skipped", status.skipped.map(({ topic, reason, detail, error, count }) => element(
     "div", { class: "row", title: `${topic}: ${detail}` },
-    span("clip", topic), pill(error ? "faulty" : "paused", reason), span("clip", detail), span("", count ? plural(count, "message") : ""),
+    span("clip", topic), pill(error ? "error" : "paused", reason), span("clip", detail), span("", count ? plural(count, "message") : ""),
   )));
 }
 
-const statePill = ({ state, reason }) => pill(state, state === "faulty" && reason ? reason : state);
+const statePill = ({ state, reason }) => pill(state, ["suspect", "faulty"].includes(state) && reason ? `${state}: ${reason}` : state);
+
+function latestValues({ status, raw, value, expected }) {
+  if (status === "suspect") return `${number(value)} passed on${expected === null ? "" : `, expected ${number(expected)}`}`;
+  return raw === value ? number(value) : `${raw === null ? "no reading" : number(raw)} → ${number(value)}`;
+}
 
 function showSensors({ total, sensors }, selected, networks) {
   const clocks = new Map(networks.map(({ name, time }) => [name, time]));
   fillRows("sensors", sensors.map((sensor) => {
     const current = sensor.name === selected;
-    if (!source.live) return sensorRow(sensor.name, current, statePill(sensor), span("clip", tally(sensor.reasons) || "nothing replaced"), span("", plural(sum(Object.values(sensor.readings)), "reading")));
+    if (!source.live) return sensorRow(sensor.name, current, statePill(sensor), span("clip", tally({ suspect: sensor.readings.suspect, ...sensor.reasons }) || "nothing flagged"), span("", plural(sum(Object.values(sensor.readings)), "reading")));
     const { latest } = sensor;
     const sick = SICK.includes(sensor.state) && sensor.since !== null;
     const since = sick ? `since ${when(sensor.since)} (${duration(clocks.get(sensor.network) - sensor.since)})` : latest ? when(latest.time) : "";
-    const values = !latest ? "" : latest.raw === latest.value ? number(latest.value) : `${latest.raw === null ? "no reading" : number(latest.raw)} → ${number(latest.value)}`;
-    return sensorRow(sensor.name, current, statePill(sensor), span("clip", since), span("", values));
+    return sensorRow(sensor.name, current, statePill(sensor), span("clip", since), span("", latest ? latestValues(latest) : ""));
   }), "No sensor matches.");
   say("shown", `${whole(sensors.length)} of ${whole(total)}, worst first`);
   byId("more").hidden = sensors.length >= total;
 }
 
 function showDetail(detail, graph) {
-  const { sensor, neighbours } = detail;
+  const { sensor, neighbours, commands = {} } = detail;
   say("name", sensor.name);
   fill("badge", [statePill(sensor)]);
   if (source.live) say("why", explain(sensor.latest ?? {}));
   else {
     const drawn = detail.series.time.length, readings = sum(Object.values(sensor.readings));
-    const thinned = drawn < readings ? ` The plot holds ${whole(drawn)} of them, faults first.` : "";
-    say("why", `${tally(sensor.readings)}.${thinned} ${sensor.reason ? `Its commonest fault: ${sensor.reason}. ${CAUSES[sensor.reason] ?? ""}` : ""}`);
+    const thinned = drawn < readings ? ` The plot holds ${whole(drawn)} of them, suspects and faults first.` : "";
+    const passed = sensor.readings.suspect ? " Suspect readings may be real events, so they are written as they came." : "";
+    say("why", `${tally(sensor.readings)}.${thinned} ${sensor.reason ? `Its commonest reason: ${sensor.reason}. ${CAUSES[sensor.reason] ?? ""}` : ""}${passed}`);
   }
+  fill("advice", Object.entries(commands).flatMap(([verb, command]) => [span("muted", ADVICE[verb]), element("code", {}, command)]));
+  byId("advice").hidden = !Object.keys(commands).length;
   say("facts", `${sensor.kind}, ${sensor.cadence.replace("_", " ")}`);
   fill("neighbours", [
     span("muted", neighbours.length ? "Nearest" : "No neighbours learned"),

@@ -1,7 +1,7 @@
 // The two plots, drawn by Plotly.
 
 const PLOT_CONFIG = { displayModeBar: false, responsive: true, showTips: false };
-const TONES = { repaired: "faulty", filled: "missing", lost: "lost" };
+const TONES = { suspect: "suspect", repaired: "faulty", filled: "missing", lost: "lost" };
 const LABELLED_NODES = 24;
 
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -55,18 +55,25 @@ function drawSeries(node, { sensor, series, neighbours }, utc) {
     return { x: [...part(x), ...part(x).reverse()], y: [...part(series.low), ...part(series.high).reverse()] };
   });
   const verdicts = series.status.map((status, index) => [status, series.reason[index]].filter(Boolean).join(", "));
-  const rawTones = series.status.map((status) => colour(status === "repaired" ? "faulty" : "raw"));
+  const rawTones = series.status.map((status) => colour(TONES[status] ?? "raw"));
+  // An error code would flatten the rest of the plot, so it is marked along the bottom edge.
+  const impossible = series.status.map((status, index) => series.raw[index] !== null && (status === "lost" || (status === "repaired" && series.reason[index] === "range")));
+  const marks = {
+    name: "impossible", x, y: impossible.map((is) => (is ? 0.02 : null)), customdata: series.raw, hovertemplate: "%{customdata}",
+    mode: "markers", marker: { size: 6, symbol: "x", color: colour("faulty") },
+  };
   const values = [
-    outlines(bands, { name: "expected", fillcolor: faded("accent", 0.18) }),
+    outlines(bands, { name: "band", legendgroup: "expected", showlegend: false, fillcolor: faded("healthy", 0.2) }),
+    line("expected", series.expected, { color: colour("healthy"), width: 1.3, dash: "dot" }, { legendgroup: "expected", hovertemplate: "%{y:.5~g}" }),
     ...neighbours.map((neighbour, index) => line("neighbours", neighbour.series.value, { color: faded("raw", 0.4), width: 1 }, {
       x: dates(neighbour.series.time), legendgroup: "neighbours", showlegend: !index, hoverinfo: "skip",
       visible: neighbour.sensor.quantity === sensor.quantity || "legendonly",
     })),
-    { name: "raw", x, y: series.raw, mode: "markers", marker: { size: 4.5, color: rawTones }, hovertemplate: "%{y}" },
+    { name: "raw", x, y: series.raw.map((raw, index) => (impossible[index] ? null : raw)), mode: "markers", marker: { size: 4.5, color: rawTones }, hovertemplate: "%{y}" },
     line("published", series.value, { color: colour("accent"), width: 1.8 }, { text: verdicts, hovertemplate: "%{y:.5~g} (%{text})" }),
   ];
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
-  Plotly.react(node, [...shades.filter((shade) => shade.x.length), ...values.map((trace) => ({ ...trace, yaxis: "y2" }))], frame(sensor.name, {
+  Plotly.react(node, [...shades.filter((shade) => shade.x.length), ...(impossible.includes(true) ? [marks] : []), ...values.map((trace) => ({ ...trace, yaxis: "y2" }))], frame(sensor.name, {
     margin: { l: 48, r: 16, t: 8, b: 8 },
     hovermode: "x unified",
     xaxis: { ...axis, type: "date", showgrid: false, range: x.length > 1 ? [x[0], x.at(-1)] : undefined },

@@ -18,7 +18,7 @@ function reportSource({ status, details, graphs }) {
     sensors({ search, network, limit }) {
       const words = search.toLowerCase().split(/\s+/);
       const found = details.map(({ sensor }) => sensor).filter((sensor) => {
-        const text = [sensor.name, sensor.network, sensor.state, ...Object.keys(sensor.reasons)].join(" ").toLowerCase();
+        const text = [sensor.name, sensor.network, sensor.state, ...Object.keys({ ...sensor.reasons, ...sensor.suspicions })].join(" ").toLowerCase();
         return (!network || sensor.network === network) && words.every((word) => text.includes(word));
       });
       return { total: found.length, sensors: found.slice(0, limit) };

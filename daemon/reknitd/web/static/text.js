@@ -40,7 +40,7 @@ const CAUSES = {
   offset: "It reads steadily apart from what its neighbours and its own past imply.",
   drift: "It is moving further and further from what its neighbours and its own past imply.",
   noise: "It scatters far more than it used to.",
-  range: "It reads far outside anything plausible for this sensor.",
+  range: "It reads an error code, or a value beyond what is plausible for this sensor.",
   missing: "A reading was due and did not come.",
   expired: "It has been without a good reading for too long to estimate.",
   isolated: "No trusted sensor is left in its network to estimate it from.",
@@ -49,18 +49,26 @@ const CAUSES = {
   paused: "An operator has paused its checks.",
 };
 
-function explain({ status, reason, raw, value, low, high }) {
-  const band = low === null ? "" : `${number(low)} to ${number(high)}`;
+const ADVICE = {
+  trust: "If it is right, and this is its new normal:",
+  distrust: "If it is broken, have it repaired:",
+};
+
+function explain({ status, reason, raw, value, expected = null, low, high }) {
+  const band = expected === null ? "" : `${number(expected)} (${number(low)} to ${number(high)})`;
+  const where = band && ` where ${band} was expected`;
   const cause = CAUSES[reason] ?? "";
   switch (status) {
     case "ok":
-      return `It read ${number(raw)}, which is believed and published as it is. Expected: ${band}.`;
+      return `It read ${number(raw)}, which is believed and published as it is.${band && ` Expected: ${band}.`}`;
     case "unchecked":
       return `${cause} Its reading, ${number(raw)}, is published as it is.`;
+    case "suspect":
+      return `${cause} It read ${number(raw)}${where}. That may be a real event, so it is published as it is. Check the place, then the sensor.`;
     case "repaired":
-      return `${cause} It read ${number(raw)} where ${band} was expected, so ${number(value)} is published instead.`;
+      return `${cause} It read ${number(raw)}${where}, so ${number(value)} is published instead.`;
     case "filled":
-      return `${cause} The estimate ${number(value)} (${band}) is published instead.`;
+      return `${cause} The estimate ${value === expected ? band : `${number(value)}, which carries on from its last value,`} is published instead.`;
     case "lost":
       return `${cause} No value is published.`;
     default:
