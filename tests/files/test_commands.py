@@ -107,7 +107,7 @@ def test_replay_of_real_irregular_messages(tmp_path):
     assert Counter((it["sensor"], it["quantity"], float(it["raw"])) for it in out if it["raw"]) == want
     statuses = Counter(it["status"] for it in out if it["quantity"] == "temperature")
     assert statuses["filled"] > 0
-    assert statuses["repaired"] < 0.01 * len(sent)
+    assert statuses["repaired"] + statuses["suspect"] < 0.01 * len(sent)
 
 
 @pytest.mark.parametrize(("naming", "faulty"), [((), "unchecked"), (("--quantity", "temperature"), "repaired")])

@@ -111,6 +111,7 @@ def test_broken_probes_are_repaired_and_a_fire_is_passed_on_and_flagged(demo):
     assert published == pytest.approx(true, abs=1)
     raw, published, true = row(r"suspect, \w+", "fire")
     assert published == raw == pytest.approx(true, abs=0.3)
+    assert demo.wait_for(r"Fire: (\d+ ok, )?[3-9]\d suspect")
     faults = {(it["status"], it["reason"]) for it in get_json(f"{demo.url}/api/status")["faults"]}
     assert faults >= {("repaired", "range"), ("repaired", "stuck")}
     assert "suspect" in dict(faults)

@@ -67,7 +67,7 @@ def test_an_operator_sees_who_is_sick_why_and_what_was_published(visit, scene):
         expect(page.locator("#why")).to_contain_text(re.compile(r"It read -127 where .* is published instead"))
         expect(page.locator("#advice")).to_be_hidden()
         assert plotted(page, "repaired")
-        assert sum(map(bool, plotted(page, "impossible"))) == STEPS - FAULTS_FROM
+        assert sum(map(bool, plotted(page, "out of range"))) == STEPS - FAULTS_FROM
         assert -127 not in plotted(page, "raw")
 
         page.fill("#search", "missing")

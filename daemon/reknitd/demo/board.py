@@ -19,7 +19,7 @@ STYLES = {
     "ok": "green",
     "unchecked": "dim",
     "suspect": "bold red",
-    "repaired": "bold cyan",
+    "repaired": "bold blue",
     "filled": "bold yellow",
     "lost": "bold magenta",
 }

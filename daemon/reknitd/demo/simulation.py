@@ -49,7 +49,8 @@ TROUBLES = {  # in turn, each with the quantity that it strikes
 TROUBLE_STEPS = 72
 TROUBLE_EVERY = 24
 ERROR_CODE = -127.0  # of a DS18B20 whose wire has come off
-FIRE_DEGREES, FIRE_RISE, FIRE_FALL = 30.0, 8, 16  # its heat, and the steps that it takes to come and to go
+FIRE_DEGREES = 30.0  # reached within a step
+COOLING_STEPS = 8
 
 
 def simulated_feed(is_trained: Callable[[], bool]) -> Feed:
@@ -75,7 +76,7 @@ def climate(random: np.random.Generator) -> Iterator[Floats]:
 
 def heat(age: int) -> float:
     """What a fire adds to the true temperature of its room."""
-    return FIRE_DEGREES * min(1, (age + 1) / FIRE_RISE, (TROUBLE_STEPS - age) / FIRE_FALL)
+    return FIRE_DEGREES * min(1, (TROUBLE_STEPS - age) / COOLING_STEPS)
 
 
 def spoil(trouble: str, age: int, value: float, first: float, size: float, random: np.random.Generator) -> float | None:
@@ -98,7 +99,7 @@ def _steps(is_trained: Callable[[], bool]) -> Iterator[Step]:
     start = (wall_clock() - STEPS * STEP) // day * day
     sensors = [(room, column) for room in range(len(ROOMS)) for column in range(len(QUANTITIES))]
     # No room's turn comes again while it is still in trouble.
-    victims = cycle(5 * turn % len(ROOMS) for turn in range(9, 9 + len(ROOMS)))
+    victims = cycle(5 * turn % len(ROOMS) for turn in range(1, 1 + len(ROOMS)))
     kinds, names = cycle(TROUBLES), list(ROOMS)
     troubles: dict[tuple[int, int], tuple[str, int, float]] = {}  # kind, first step, first reading
 

@@ -57,9 +57,9 @@ function drawSeries(node, { sensor, series, neighbours }, utc) {
   const verdicts = series.status.map((status, index) => [status, series.reason[index]].filter(Boolean).join(", "));
   const rawTones = series.status.map((status) => colour(TONES[status] ?? "raw"));
   // An error code would flatten the rest of the plot, so it is marked along the bottom edge.
-  const impossible = series.status.map((status, index) => series.raw[index] !== null && (status === "lost" || (status === "repaired" && series.reason[index] === "range")));
+  const outside = series.status.map((status, index) => series.raw[index] !== null && (status === "lost" || (status === "repaired" && series.reason[index] === "range")));
   const marks = {
-    name: "impossible", x, y: impossible.map((is) => (is ? 0.02 : null)), customdata: series.raw, hovertemplate: "%{customdata}",
+    name: "out of range", x, y: outside.map((is) => (is ? 0.02 : null)), customdata: series.raw, hovertemplate: "%{customdata}",
     mode: "markers", marker: { size: 6, symbol: "x", color: colour("faulty") },
   };
   const values = [
@@ -69,11 +69,11 @@ function drawSeries(node, { sensor, series, neighbours }, utc) {
       x: dates(neighbour.series.time), legendgroup: "neighbours", showlegend: !index, hoverinfo: "skip",
       visible: neighbour.sensor.quantity === sensor.quantity || "legendonly",
     })),
-    { name: "raw", x, y: series.raw.map((raw, index) => (impossible[index] ? null : raw)), mode: "markers", marker: { size: 4.5, color: rawTones }, hovertemplate: "%{y}" },
+    { name: "raw", x, y: series.raw.map((raw, index) => (outside[index] ? null : raw)), mode: "markers", marker: { size: 4.5, color: rawTones }, hovertemplate: "%{y}" },
     line("published", series.value, { color: colour("accent"), width: 1.8 }, { text: verdicts, hovertemplate: "%{y:.5~g} (%{text})" }),
   ];
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
-  Plotly.react(node, [...shades.filter((shade) => shade.x.length), ...(impossible.includes(true) ? [marks] : []), ...values.map((trace) => ({ ...trace, yaxis: "y2" }))], frame(sensor.name, {
+  Plotly.react(node, [...shades.filter((shade) => shade.x.length), ...(outside.includes(true) ? [marks] : []), ...values.map((trace) => ({ ...trace, yaxis: "y2" }))], frame(sensor.name, {
     margin: { l: 48, r: 16, t: 8, b: 8 },
     hovermode: "x unified",
     xaxis: { ...axis, type: "date", showgrid: false, range: x.length > 1 ? [x[0], x.at(-1)] : undefined },

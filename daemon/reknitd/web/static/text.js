@@ -40,7 +40,7 @@ const CAUSES = {
   offset: "It reads steadily apart from what its neighbours and its own past imply.",
   drift: "It is moving further and further from what its neighbours and its own past imply.",
   noise: "It scatters far more than it used to.",
-  range: "It reads an error code, or a value beyond what is plausible for this sensor.",
+  range: "It is far outside its usual range.",
   missing: "A reading was due and did not come.",
   expired: "It has been without a good reading for too long to estimate.",
   isolated: "No trusted sensor is left in its network to estimate it from.",
@@ -51,7 +51,7 @@ const CAUSES = {
 
 const ADVICE = {
   trust: "If it is right, and this is its new normal:",
-  distrust: "If it is broken, have it repaired:",
+  distrust: "If it is broken, repair it until trusted:",
 };
 
 function explain({ status, reason, raw, value, expected = null, low, high }) {
@@ -70,7 +70,7 @@ function explain({ status, reason, raw, value, expected = null, low, high }) {
     case "filled":
       return `${cause} The estimate ${value === expected ? band : `${number(value)}, which carries on from its last value,`} is published instead.`;
     case "lost":
-      return `${cause} No value is published.`;
+      return `${raw === null ? "" : `It read ${number(raw)}, which cannot be true. `}${cause} No value is published.`;
     default:
       return "Nothing has been published for it yet.";
   }
