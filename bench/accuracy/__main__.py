@@ -13,8 +13,17 @@ from threadpoolctl import threadpool_limits
 from bench.accuracy import damage, methods
 from bench.pages import ROOT, publish, table
 
-NETWORKS = ("aqi36", "house", "keti_rooms", "metr_la", "molene", "noaa_tmax", "pv_plant1", "skab")
-STEPS = 2500
+NETWORKS = {
+    "aqi36": "pm25",
+    "house": "temperature",
+    "keti_rooms": "temperature",
+    "metr_la": "speed",
+    "molene": "temperature",
+    "noaa_tmax": "temperature_f",
+    "pv_plant1": "power",
+    "skab": "",
+}
+STEPS, SENSORS = 2000, 72
 GAPS = ("dropout", "outage", "group")
 NOISES = (0.1, 0.3)  # spreads
 FILLERS = {
@@ -23,43 +32,40 @@ FILLERS = {
     "scikit-learn `KNNImputer`": methods.knn,
     "scikit-learn `IterativeImputer`": methods.iterative,
     "the paper's method alone": methods.paper,
-    "reknit without the dictionary": methods.without("dictionary"),
-    "reknit without the Laplacian": methods.without("Laplacian"),
-    "reknit without the manifold": methods.without("manifold"),
-    "reknit without all three": methods.without("dictionary", "Laplacian", "manifold"),
+    "reknit with no neighbours": methods.without_neighbours,
+    "reknit with a shrunk covariance for the dictionary and Laplacian": methods.with_covariances,
+    "reknit with fixed strengths": methods.with_fixed_strengths,
+    "reknit with no Laplacian": methods.without_laplacian,
 }
-SPLITS = {"metr_la": 110, "noaa_tmax": 80}  # the largest block that is allowed
 
 
 def measure(path):
     """Every figure for one network. Only the second half of its steps is scored."""
-    frame = pd.read_csv(path, index_col=0).iloc[:STEPS].astype(float)
-    frame = frame.loc[:, frame.iloc[: len(frame) // 2].notna().mean() > 0.3]
-    times, true = pd.to_datetime(frame.index).as_unit("us").asi8.tolist(), np.ascontiguousarray(frame)
-    random, spread = np.random.default_rng(7), damage.spreads(true)
-    scored = ~np.isnan(true) & (np.arange(len(true)) >= len(true) // 2)[:, None]
+    frame, quantity = pd.read_csv(path, index_col=0, parse_dates=True).iloc[:STEPS].astype(float), NETWORKS[path.stem]
+    frame = frame.loc[:, frame.iloc[: len(frame) // 2].notna().mean() > 0.3].iloc[:, :SENSORS]
+    true, random = np.ascontiguousarray(frame), np.random.default_rng(7)
+    spread, scored = damage.spreads(true), ~np.isnan(true) & (np.arange(len(true)) >= len(true) // 2)[:, None]
 
     def errors(published):
         return np.abs(np.where(np.isnan(published), np.nanmean(true, axis=0), published) - true) / spread
 
     kinds, figures = damage.gaps(true, random), {}
-    split = {"split": methods.split_into(SPLITS[path.stem])} if path.stem in SPLITS else {}
-    for name, method in (FILLERS | split).items():
-        error = errors(method(times, np.where(kinds == "", true, np.nan)))
+    for name, method in FILLERS.items():
+        error = errors(method(frame.mask(kinds != ""), quantity))
         figures[name] = np.array([error[scored & (kinds == kind)].mean() for kind in GAPS])
     seen, faulty = damage.faults(true, random)
-    for name, method in (("faults", methods.reknit), ("Hampel", methods.hampel)):
-        published = method(times, seen)
-        left = errors(published)[scored].sum() / errors(seen)[scored].sum()
-        figures[name] = left, (published != seen)[scored & ~faulty].mean()
+    table = pd.DataFrame(seen, frame.index, frame.columns)
+    ours, hampel, sound = methods.replay(table, quantity), methods.hampel(table), scored & ~faulty
+    mended = np.where(ours["suspect"], ours["expected"], ours["value"])
+    figures["faults"] = [
+        errors(each)[scored].sum() / errors(seen)[scored].sum() for each in (ours["value"], mended, hampel)
+    ]
+    figures["alarms"] = [each[sound].mean() for each in (ours["value"] != seen, ours["suspect"], hampel != seen)]
     for noise in NOISES:
-        seen = true + noise * spread * random.normal(size=true.shape)
-        outputs = [
-            methods.reknit(times, seen, denoised=True),
-            *(methods.smoothed(times, seen, rate) for rate in (0.2, 0.4, 0.6, 0.8, 1)),
-        ]
-        ours, *peers = (np.sqrt(np.mean(errors(published)[scored] ** 2)) / noise for published in outputs)
-        figures[noise] = ours, min(peers)
+        table = frame + noise * spread * random.normal(size=true.shape)
+        outputs = methods.replay(table, quantity)["denoised"], *(methods.smoothed(table, k / 5) for k in range(1, 6))
+        left, *peers = (np.sqrt(np.mean(errors(published)[scored] ** 2)) / noise for published in outputs)
+        figures[noise] = left, min(peers)
     return figures
 
 
@@ -78,28 +84,15 @@ def report(results):
     rows = []
     for network, figures in results.items():
         best = np.min([figures[name] for name in list(FILLERS)[1:4]], axis=0)
-        cells = [
-            *zip(figures["reknit"], best, strict=True),
-            *(figures[noise] for noise in NOISES),
-            (figures["faults"][0], figures["Hampel"][0]),
-        ]
-        replaced = f"{figures['faults'][1]:.2%} / {figures['Hampel'][1]:.2%}"
-        rows.append([network, *(f"{ours:.3f} / {peer:.3f}" for ours, peer in cells), replaced])
-    header = [
-        "network",
-        "dropouts",
-        "outages",
-        "groups",
-        *(f"noise {noise}" for noise in NOISES),
-        "faults",
-        "sound readings replaced",
-    ]
-    write("networks", table(header, rows))
+        cells = [*zip(figures["reknit"], best, strict=True), *(figures[noise] for noise in NOISES)]
+        rows.append([network, *(f"{ours:.3f} / {peer:.3f}" for ours, peer in cells)])
+    write("networks", table(["network", "dropouts", "outages", "groups", *(f"noise {it}" for it in NOISES)], rows))
     rows = [
-        [name, largest, *(f"{ratio - 1:+.1%}" for ratio in results[name]["split"] / results[name]["reknit"])]
-        for name, largest in SPLITS.items()
+        [network, *(f"{it:.2f}" for it in figures["faults"]), *(f"{it:.2%}" for it in figures["alarms"])]
+        for network, figures in results.items()
     ]
-    write("split", table(["network", "largest block", "dropouts", "outages", "groups"], rows))
+    header = ["network", "left in `value`", "with suspects at `expected`", "Hampel", "replaced", "suspect", "Hampel"]
+    write("faults", table(header, rows))
 
 
 def main():

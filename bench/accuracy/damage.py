@@ -1,4 +1,4 @@
-"""Damage for measuring. Its faults are shaped otherwise than those that the judge was taught on."""
+"""Damage for measuring. Its faults are shaped otherwise than those that the filter was taught on."""
 
 import numpy as np
 

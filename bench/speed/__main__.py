@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from bench.pages import ROOT
 from bench.speed import commands, decoders, restarts, streams, training, web
 from bench.speed.page import publish
-from reknit.recovery import warm_up
 
 parser = argparse.ArgumentParser("python -m bench.speed", description=__doc__)
 CASES = {
@@ -36,7 +35,6 @@ arguments = parser.parse_args()
 if unknown := set(arguments.cases) - set(CASES):
     parser.error(f"no such case: {', '.join(sorted(unknown))}")
 
-warm_up()  # so that no case pays for compiling the kernels
 with threadpool_limits(1):
     for name in arguments.cases or CASES:
         began = time.monotonic()

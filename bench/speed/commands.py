@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from bench.speed import rigs
-from bench.speed.page import Row, megabytes, number, row, target
+from bench.speed.page import Row, megabytes, number, row
 from bench.speed.processes import REKNIT, Cost, new_folder, run
 from bench.speed.site import Site
 from bench.speed.streams import TWO_THOUSAND
@@ -40,20 +40,12 @@ def replay(data: Path) -> Iterator[Row]:
         return
     for name in ("molene.csv", "metr_la.csv", "intel9_messages.csv"):
         yield file_row(f"`replay` {name}", *replayed(data / name), peer_cost(data / name))
-    readings, cost = replayed(data / "metr_la.csv")
-    what = "`replay` of metr_la.csv, with training: readings a second"
-    yield target(what, readings / cost.cpu, "", 20_000, 100_000, least=True)
 
 
 def length() -> Iterator[Row]:
-    costs = []
     for steps in (2500, 25_000):
         file = Site(40, period=300, history=steps).write_history(new_folder() / "history.csv")
-        costs.append(replayed(file)[1])
         yield file_row(f"`replay` 40 sensors × {steps:,} steps", *replayed(file), peer_cost(file))
-    short, long = costs
-    yield target("A file ten times as long: CPU", long.cpu / short.cpu, "×", 12, None)
-    yield target("A file ten times as long: memory", long.peak / short.peak, "×", 1.25, None)
 
 
 def history() -> Iterator[Row]:

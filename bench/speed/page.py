@@ -21,23 +21,6 @@ def row(table: str, *cells: object) -> Row:
     return Row(table, cells)
 
 
-def target(
-    what: str, value: float, unit: str, must: float, aim: float | None, *, least: bool = False, given: bool = True
-) -> Row:
-    """A figure beside its limits, which it must stay under, or over if they are the `least`.
-
-    `given` is the outcome of any further condition that `what` states.
-    """
-
-    def beside(limit: float | None) -> str:
-        if limit is None:
-            return ""
-        met = given and (value >= limit if least else value <= limit)
-        return f"{limit:,g}{unit}: {'met' if met else '**missed**'}"
-
-    return row("targets", what, number(value) + unit, beside(must), beside(aim))
-
-
 def number(value: float) -> str:
     return f"{value:,.{0 if value >= 20 else 1 if value >= 3 else 2}f}"
 

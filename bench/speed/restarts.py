@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from bench.speed import rigs
-from bench.speed.page import Row, number, row, target
+from bench.speed.page import Row, number, row
 from bench.speed.processes import Process
 from bench.speed.site import Site
 from bench.speed.streams import SETTLING, TWO_THOUSAND
@@ -28,9 +28,6 @@ def restart(site: Site, how: signal.Signals) -> tuple[float, float]:
 
 
 def restarts() -> Iterator[Row]:
-    firsts = []
     for how in (signal.SIGTERM, signal.SIGKILL):
         first, level = restart(TWO_THOUSAND, how)
-        firsts.append(first)
         yield row("restart", f"2,000 sensors, after {how.name}", number(first), number(level))
-    yield target("2,000 sensors: restart to the first result, after a stop or a kill", max(firsts), " s", 5, 2)

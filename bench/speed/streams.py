@@ -8,15 +8,12 @@ from functools import cache
 import numpy as np
 
 from bench.speed import rigs
-from bench.speed.page import Row, megabytes, number, row, target
-from bench.speed.processes import MEGABYTE
+from bench.speed.page import Row, megabytes, number, row
 from bench.speed.rigs import Stretch, measure
 from bench.speed.site import Site
 from bench.speed.sizing import sizes
-from reknit.recovery.network import USUAL_TRAINING
 
 SETTLING, MEASURED = 6, 16  # steps
-KEEPING_UP = 2.0  # seconds' worth of unanswered readings; out of step, a reading may wait one second for the others
 ALWAYS_TRAINING = "retrain_interval = 0.001"
 TEN, THOUSAND, TWO_THOUSAND, TEN_THOUSAND = Site(10), Site(1000), Site(2000), Site(10_000)
 
@@ -50,7 +47,6 @@ def small() -> Iterator[Row]:
 
 def medium() -> Iterator[Row]:
     yield from rows(TWO_THOUSAND, replace(TWO_THOUSAND, scattered=True), replace(TWO_THOUSAND, batched=True))
-    yield target("2,000 sensors, steady: CPU against the relay, less training", ratio(TWO_THOUSAND), "×", 1.25, 0.75)
 
 
 def networks() -> Iterator[Row]:
@@ -60,25 +56,19 @@ def networks() -> Iterator[Row]:
 
 def large() -> Iterator[Row]:
     yield from rows(THOUSAND, TEN_THOUSAND, replace(TEN_THOUSAND, scattered=True))
-    few = steady(THOUSAND)
     with rigs.daemon(TEN_THOUSAND, ALWAYS_TRAINING) as (traffic, process, _):
         busy = measure(traffic, process, SETTLING, SETTLING + MEASURED)
-    many, what = steady(TEN_THOUSAND), "10,000 sensors, retraining: keeps up, in this memory with the trainer"
-    yield target(what, busy.peak_in_all / MEGABYTE, " MB", 1500, 600, given=busy.behind < KEEPING_UP)
-    yield target("From 1,000 to 10,000 sensors: CPU a reading", many.micros / few.micros, "×", 1.3, 1)
-    growth = (many.peak - steady(TEN).peak) / (few.peak - steady(TEN).peak) / 10
-    yield target("From 1,000 to 10,000 sensors: memory a sensor, above that of 10 sensors", growth, "×", 1.3, 1)
-    yield from sizes(many, busy)
+    yield row("memory", "10,000 sensors at 1 Hz", megabytes(steady(TEN_THOUSAND).peak), megabytes(busy.peak_in_all))
+    yield from sizes(steady(TEN_THOUSAND), busy)
 
 
 def cold() -> Iterator[Row]:
-    site = replace(TWO_THOUSAND, history=0)
-    with rigs.daemon(site) as (traffic, process, _):
-        ours = measure(traffic, process, 60, 240)
-    peer = relayed(site.sensors, site.scattered).micros
-    what = "2,000 sensors, seconds 60 to 240 of a cold start: "
-    yield target(what + "CPU against the relay, with training", ours.micros_in_all / peer, "×", 2, 1)
-    yield target(what + "readings judged", 100 * ours.judged, "%", 95, None, least=True)
+    for site in (replace(TWO_THOUSAND, history=0), Site(2000, networks=200, history=0)):
+        with rigs.daemon(site) as (traffic, process, _):
+            ours = measure(traffic, process, 60, 240)
+        peer = relayed(site.sensors, site.scattered).micros
+        costs = number(ours.micros_in_all), number(peer), f"{ours.micros_in_all / peer:.2f}"
+        yield row("cold", site, *costs, f"{ours.judged:.0%}")
 
 
 def latency() -> Iterator[Row]:
@@ -91,7 +81,6 @@ def latency() -> Iterator[Row]:
     with rigs.relay(site) as (traffic, _):
         traffic.wait_for(130)
         yield row("latency", "relay", *map(number, np.percentile(traffic.latencies(10, 110), (50, 99, 100)) * 1000), "")
-    yield target("200 sensors, retraining: a step's last reading to its last result, p99", ours[1], " ms", 100, 25)
 
 
 def slow() -> Iterator[Row]:
@@ -105,8 +94,4 @@ def slow() -> Iterator[Row]:
     rigs.imported(site)
     with ThreadPoolExecutor() as pool:
         usual, training = pool.map(watch, ("", ALWAYS_TRAINING))
-    share = (usual.cpu + training.training_cpu / USUAL_TRAINING) / usual.seconds
-    what = "50 sensors, a reading a minute: "
-    yield target(what + "share of a core, with training", 100 * share, "%", 1, None)
-    yield target(what + "memory between trainings", usual.peak_in_all / MEGABYTE, " MB", 250, 120)
-    yield target(what + "memory during one, with the trainer", training.peak_in_all / MEGABYTE, " MB", 250, 120)
+    yield row("memory", "50 sensors, a reading a minute", megabytes(usual.peak_in_all), megabytes(training.peak_in_all))

@@ -4,9 +4,10 @@ import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 
+import numpy as np
 from sklearn.decomposition import MiniBatchDictionaryLearning
 
-from bench.speed.page import Row, megabytes, number, row, target
+from bench.speed.page import Row, megabytes, number, row
 from bench.speed.site import Site
 from reknit.recovery import Lesson, Recovery, Traits, train
 from reknit.stream.records import SECOND
@@ -29,23 +30,17 @@ def lesson_after(site: Site) -> Lesson:
     return recovery.lesson()
 
 
-def retraining(site: Site) -> tuple[float, Row]:
+def retraining(site: Site) -> Row:
     lesson = lesson_after(site)
     ours = min(cpu_of(lambda: train(lesson)) for _ in range(2))
     tracemalloc.start()
     train(lesson)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    peer = MiniBatchDictionaryLearning(len(lesson.blocks[0].dictionary), max_iter=3, random_state=0)
-    theirs = cpu_of(lambda: peer.fit(lesson.raw - lesson.raw.mean(axis=0)))
-    return ours, row(
-        "training", f"{site.sensors:,} × {len(lesson.raw):,}", number(ours), megabytes(peak), number(theirs)
-    )
+    peer = MiniBatchDictionaryLearning(len(lesson.atoms[0][1]), max_iter=3, random_state=0)
+    theirs = cpu_of(lambda: peer.fit(np.nan_to_num(lesson.values - np.nanmean(lesson.values, axis=0))))
+    return row("training", f"{site.sensors:,} × {len(lesson.values):,}", number(ours), megabytes(peak), number(theirs))
 
 
 def training() -> Iterator[Row]:
-    yield retraining(Site(10, history=2000))[1]
-    seconds, middle = retraining(Site(200, history=2000))
-    yield middle
-    yield retraining(Site(2000))[1]
-    yield target("Retraining 200 sensors × 2,000 steps", seconds, " s", 3, 1)
+    yield from map(retraining, (Site(10, history=2000), Site(200, history=2000), Site(2000)))

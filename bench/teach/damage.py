@@ -10,15 +10,15 @@ from reknit.recovery.records import Fault
 EVENT = -1  # a true reading that nothing foretold; it is to be flagged as a fault is
 # The share of each, and its median length in steps and size in spreads.
 KINDS = {
-    Fault.SPIKE: (0.38, 0.9, 3.5),
-    Fault.STUCK: (0.13, 30, 2.0),
-    Fault.OFFSET: (0.16, 30, 2.0),
-    Fault.DRIFT: (0.11, 70, 2.8),
-    Fault.NOISE: (0.14, 30, 1.0),
-    EVENT: (0.08, 120, 7.0),
+    Fault.SPIKE: (0.36, 0.9, 3.5),
+    Fault.STUCK: (0.12, 30, 2.0),
+    Fault.OFFSET: (0.18, 30, 2.0),
+    Fault.DRIFT: (0.14, 70, 2.8),
+    Fault.NOISE: (0.13, 30, 1.0),
+    EVENT: (0.07, 120, 7.0),
 }
 SCATTER = 0.55  # of the logarithm of both
-LONG, HUGE = 0.03, 0.05  # the shares that last, and that are, ten times that or more
+LONG, HUGE = 0.015, 0.05  # the shares that last, and that are, ten times that or more
 SETTLED = 60  # steps after which a drift that has stopped is an offset
 
 
@@ -74,6 +74,12 @@ def add_faults(values, spread, resolution, random, sound_run):
         harm[span] = abs(size) if kind == Fault.NOISE else np.abs(error) / spread
         start = span.stop + 1 + int(random.exponential(sound_run))
     return seen, faults, harm
+
+
+def shift(steps, size, random):
+    """A true change that lasts, as when a season turns or a room is put to another use."""
+    since = (np.arange(steps) - random.integers(steps) * random.random()).clip(0)
+    return size * random.normal(0, 3) * (1 - np.exp(-since / np.exp(random.uniform(2, 5.5)))) ** 2
 
 
 def gaps(steps, random):

@@ -28,7 +28,7 @@ class Simulation:
         self.sensors = int(self.between(1, 64) if random.random() < 0.4 else self.between(5, 40))
         self.steps = steps
         self.day = int(random.choice(STEPS_A_DAY))
-        self.slowness = self.between(2, 10) if random.random() < 0.2 else 1  # sampled far faster than anything moves
+        self.slowness = self.between(2, 20) if random.random() < 0.35 else 1  # sampled far faster than anything moves
         self.times = (np.arange(self.steps) + random.integers(self.day)) * (86_400_000_000 // self.day)
         places = random.random((self.sensors, random.integers(1, 3)))
         self.distances = np.linalg.norm(places[:, None] - places, axis=2)

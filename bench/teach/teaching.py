@@ -7,14 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from bench.teach.damage import add_faults, gaps
+from bench.teach.damage import add_faults, gaps, shift
 from reknit.recovery import filter
+from reknit.recovery.coding import PLACE
 from reknit.recovery.filter import CANDIDATES, GAINS, HIDDEN, KINDS, MENDS, RATES, REPAIRS, SMOOTHING
 from reknit.recovery.records import APPRENTICESHIP
 
 CORES, SERIES, SPAN = 2, 48, 128  # each core takes so many series, so many steps at a time
-RATE = 3e-3
-SOUND_RUNS = (250, 700, 2000, 1e5)  # mean steps between a sensor's faults
+RATE = 4e-3
+SOUND_RUNS = (130, 250, 600, 1e5)  # mean steps between a sensor's faults
+FAULT_WEIGHT = 0.7  # faults are put in more often than they are taken to happen
+SHIFTING = 0.12  # the share of sensors that truly move for good
 OUTPUTS = {
     "before": 64,
     "estimate": 2 * CANDIDATES + 3,
@@ -57,6 +60,10 @@ def draw(series, facts, random):
     index = random.integers(len(series))
     life, (spread, resolution, *_) = series[index], facts[index]
     life = life[SPAN * random.integers(len(life) // SPAN) * (random.random() < 0.15) :]  # some join a trained network
+    if random.random() < SHIFTING:  # by about as much as its neighbours leave unexplained
+        unexplained = np.nan_to_num(life[:, 1] - life[:, 3 + PLACE]).std()
+        moved = np.round(shift(len(life), min(unexplained, spread), random) / resolution) * resolution
+        life = life + np.outer(moved, np.arange(life.shape[1]) < 2).astype(np.float32)
     seen, faults, harm = add_faults(life[:, 1].astype(float), spread, resolution, random, random.choice(SOUND_RUNS))
     seen[(life[:, 2] > 0) | gaps(len(life), random)] = np.nan
     return np.column_stack([seen, faults, harm, np.tile(facts[index], (len(life), 1)), life]).astype(np.float32)
@@ -93,9 +100,9 @@ def loss(weights, state, batch):
         "gap": soft((out.expected - read) / scale, 20) * estimated,
         "band": soft(band / scale, 20) * estimated,
         "noise": soft(left, 20) * seen * sound * jnp.where(noise > 0, 3, 0.1),
-        "repair": 10 * mended * seen * ~sound,
-        "left": 10 * (out.sound * wrong + (1 - out.sound) * hold(mended)) * seen,
-        "name": -6 * named * seen * jnp.where(sound, 1, jnp.clip(2 * harm, 0.05, 1)),
+        "repair": 6 * mended * seen * ~sound,
+        "left": 8 * (out.sound * wrong + (1 - out.sound) * hold(mended)) * seen * jnp.where(sound, 1, FAULT_WEIGHT),
+        "name": -5 * named * seen * jnp.where(sound, 1, FAULT_WEIGHT * jnp.clip(2 * harm, 0.05, 1)),
     }
     means = {name: part.mean() for name, part in parts.items()}
     return sum(means.values()), (state, means)
@@ -103,9 +110,14 @@ def loss(weights, state, batch):
 
 def teach(weights, series, facts, updates, random, rate=RATE):
     """Yields the weights and the mean losses after each twentieth of the updates."""
-    schedule = optax.warmup_cosine_decay_schedule(1e-4, rate, 100, updates, 2e-5)
-    adam = optax.adamw(schedule, b2=0.98, weight_decay=0.01)
-    optimiser = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), adam)
+    schedule = optax.join_schedules(
+        [optax.linear_schedule(1e-4, rate, 50), optax.linear_schedule(rate, 1e-5, updates - 50)], [50]
+    )
+    matrices = {name: optax.contrib.MuonDimensionNumbers(1, 0) if name in OUTPUTS else None for name in weights}
+    muon = optax.contrib.muon(
+        schedule, beta=0.9, weight_decay=0.02, consistent_rms=0.2, muon_weight_dimension_numbers=matrices
+    )
+    optimiser = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), muon)
 
     @partial(jax.pmap, axis_name="core")
     def update(weights, moments, state, batch, new):

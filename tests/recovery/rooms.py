@@ -11,10 +11,14 @@ STEP = 600_000_000
 
 class Run(NamedTuple):
     fault: np.ndarray
-    estimate: np.ndarray
+    expected: np.ndarray
+    denoised: np.ndarray
     low: np.ndarray
     high: np.ndarray
-    learned: np.ndarray
+
+    @property
+    def learned(self):
+        return np.isfinite(self.expected)
 
 
 def wander(random, shape, memory):

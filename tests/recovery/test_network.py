@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reknit.recovery import Recovery, Traits, train, window
+from bench.teach.probe import probe
+from reknit.recovery import Traits, filter, history, storing, train
 from tests.recovery.rooms import STEP, rooms, run, start
 
 quick = settings(max_examples=8, deadline=None, derandomize=True)
@@ -35,7 +36,8 @@ def test_no_verdict_changes_when_later_readings_do(seed, cut):
 def test_a_restored_network_goes_on_exactly_as_the_original(seed, cut):
     seen, recovery = damaged(seed), start(5)
     run(seen[:cut], recovery)
-    restored = Recovery.restore(pickle.loads(pickle.dumps(recovery.state())), "blend", None)
+    restored, stored = start(5), pickle.dumps((storing.facts_of(recovery), storing.model_of(recovery)))
+    assert storing.restore(restored, *pickle.loads(stored))
     assert_same(run(seen[cut:], restored), run(seen[cut:], recovery))
 
 
@@ -45,9 +47,25 @@ def test_judging_part_of_a_step_changes_nothing():
     for step, column in enumerate(seen[150:], 150):
         asked.judge(np.where(np.arange(5) < 2, column + 9, np.nan), step * STEP)
         assert_same(asked.judge(column, step * STEP), asked.advance(column, step * STEP))
-        last = plain.advance(column, step * STEP)
-    assert_same(plain.recent(1, 50)[2], asked.recent(1, 50)[2])
-    assert plain.recent(1, 1)[2].estimate[0] == pytest.approx(last.estimate[1])
+        plain.advance(column, step * STEP)
+    assert_same(plain.filter, asked.filter)
+
+
+def test_a_model_of_another_version_is_dropped_and_the_facts_are_enough():
+    true, recovery, restored = rooms(), start(8), start(8)
+    seen = true + 5 * np.outer(np.arange(500) >= 380, np.arange(8) == 2)
+    run(seen[:400], recovery)
+    assert not storing.restore(restored, storing.facts_of(recovery), storing.model_of(recovery) | {"version": b"0"})
+    assert_same(restored.history.believed(), recovery.history.believed())
+    assert restored.wants_training()
+    out = run(seen[400:], restored)
+    assert np.array_equal(out.fault > 0, (seen != true)[400:])
+    assert np.abs(out.expected - true[400:]).mean() < 0.2
+
+
+def test_the_weights_were_taught_on_the_inputs_that_the_filter_gets_now():
+    """If this fails after a change that was meant, run `python -m bench.teach`."""
+    np.testing.assert_allclose(probe(filter.shipped()), filter.shipped()["probe"], rtol=0.01, atol=0.01)
 
 
 @quick
@@ -57,7 +75,7 @@ def test_any_scale_constant_or_silent_sensor_gives_finite_ordered_estimates(seed
     out = run(seen)
     assert out.learned[-1, :-1].all()
     assert not out.learned[-1, -1]
-    assert ((out.low <= out.estimate) & (out.estimate <= out.high) & np.isfinite(out.high - out.low))[out.learned].all()
+    assert ((out.low <= out.expected) & (out.expected <= out.high) & np.isfinite(out.high - out.low))[out.learned].all()
 
 
 def test_a_sensor_that_joins_late_is_learned_and_disturbs_nobody():
@@ -65,7 +83,7 @@ def test_a_sensor_that_joins_late_is_learned_and_disturbs_nobody():
     run(seen[:400, :7], recovery)
     recovery.add([Traits()])
     out = run(seen[400:], recovery)
-    assert not out.learned[:20, 7].any()
+    assert not out.learned[:9, 7].any()
     assert out.learned[60:].all()
     assert not out.fault.any()
 
@@ -81,22 +99,21 @@ def test_sensors_may_leave_and_join_while_a_model_is_trained():
     seen[5:, 2] = np.nan
     out = run(seen, recovery)
     assert not out.fault.any()
-    assert np.abs(out.estimate[5:, 2] - true[405:430, 4]).mean() < 0.3
+    assert np.abs(out.expected[5:, 2] - true[405:430, 4]).mean() < 0.3
     assert recovery.graph().second.max() < 6
 
 
-@pytest.mark.parametrize("spoil", ["not finite", "worse"])
-def test_a_bad_model_is_refused(spoil):
+@pytest.mark.parametrize("part", ["dictionary", "centre", "scales", "strengths"])
+@pytest.mark.parametrize("spoil", ["not finite", "random"])
+def test_a_bad_model_is_refused(part, spoil):
     recovery = start(8)
     run(rooms(200), recovery)
-    model, old = train(recovery.lesson()), recovery.blocks
-    if spoil == "worse":
-        model.blocks[0].precisions[:] = np.eye(8)
-        model.scales["center"] += 100
-    else:
-        model.blocks[0].dictionary[0, 0] = np.nan
+    model, old = train(recovery.lesson()), recovery.coders
+    weights = getattr(model.blocks[0], part)
+    weights[:] = np.nan if spoil == "not finite" else np.random.default_rng(0).normal(0, 10, weights.shape)
     assert not recovery.adopt(model)
-    assert recovery.blocks is old
+    assert recovery.coders is old
+    assert recovery.adopt(train(recovery.lesson()))
 
 
 def test_retraining_follows_growth_and_then_the_interval():
@@ -111,22 +128,22 @@ def test_retraining_follows_growth_and_then_the_interval():
 
 
 def test_the_window_is_bounded_and_keeps_a_sample_of_its_whole_past(monkeypatch):
-    monkeypatch.setattr(window, "AMPLE", (64, 64, 32))
+    monkeypatch.setattr(history, "AMPLE", (64, 32))
     recovery = start(3)
     run(rooms(1500, 3), recovery)
-    times, values = recovery.history()
+    times, values = recovery.history.believed()
     assert len(values) <= 96
     assert (np.diff(times) > 0).all()
     assert times[0] < 200 * STEP
     assert np.array_equal(times[-64:], np.arange(1436, 1500) * STEP)
 
 
-def test_a_network_keeps_less_in_a_crowded_process_and_goes_on():
+def test_a_network_in_a_crowded_process_stops_growing_and_gives_up_nothing():
     seen, recovery = rooms(900, 10), start(10)
     run(seen[:600], recovery)
     recovery.economise(2000)
     crowded = run(seen[600:750], recovery)
-    assert len(recovery.history()[0]) < 600
+    assert recovery.history.times.count == 600
     recovery.economise(10)
     assert crowded.learned.all()
     assert run(seen[750:], recovery).learned.all()

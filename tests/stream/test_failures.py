@@ -3,29 +3,35 @@
 import pytest
 
 from reknit.recovery import Recovery, train
-from reknit.stream import admission
-from reknit.stream.dues import Dues
+from reknit.stream import admission, steps
+from reknit.stream.fills import Fills
 from reknit.stream.records import HOUR, Reading
 from reknit.stream.sensor import Sensor
-from reknit.stream.steps import Steps
 from tests.stream.rig import ROOMS, Rig, untouched
 
 
 @pytest.mark.parametrize(
     ("owner", "method"),
-    [(Recovery, "judge"), (Recovery, "advance"), (Steps, "admit"), (Steps, "close"), (Sensor, "note"), (Dues, "owe")],
+    [
+        (Recovery, "judge"),
+        (Recovery, "advance"),
+        (steps, "admit"),
+        (steps, "close_step"),
+        (Sensor, "note"),
+        (Fills, "prepare"),
+    ],
 )
 def test_a_network_that_raises_loses_no_reading_and_stops_no_other(monkeypatch, owner, method):
     rig, original = Rig(fails=True), getattr(owner, method)
 
-    def run(steps, devices=ROOMS):
-        for _ in range(steps):
+    def run(count, devices=ROOMS):
+        for _ in range(count):
             rig.send_all(rig.rooms("xyz"), quantity="humidity")
             rig.run(1, devices)
 
     def broken(self, *arguments):
         network = rig.engine._roster.networks["temperature"]
-        if any(self is part for part in (network, network.dues, network.learner.recovery, *network.sensors)):
+        if any(self is part for part in (network, network.fills, network.learner.recovery, *network.sensors)):
             raise FloatingPointError
         return original(self, *arguments)
 
@@ -89,8 +95,8 @@ def items(thing, seen):
 
 def test_memory_is_bounded_over_a_year(monkeypatch):
     monkeypatch.setattr(admission, "CACHE", 100)
-    monkeypatch.setattr("reknit.stream.ledger.REMEMBERED", 1000)
-    monkeypatch.setattr("reknit.stream.ledger.SKIPPED", 20)
+    monkeypatch.setattr("reknit.stream.collector.REMEMBERED", 1000)
+    monkeypatch.setattr("reknit.stream.collector.SKIPPED", 20)
     rig, sizes = Rig(exclude=("junk*",)), []
     for step in range(4 * 365):
         rig.engine.feed([Reading(f"{name}{step}", f"q{step}x", 1.0, None, rig.now) for name in ("stray", "junk")])

@@ -21,7 +21,7 @@ every_sensor = pytest.mark.parametrize(("kind", "cadence"), [(kind, cadence) for
 def wild_model(monkeypatch):
     draw = np.random.default_rng(0)
 
-    def verdicts(self, column, time):
+    def verdicts(self, column, time, holds):
         size = len(column)
         faults = draw.integers(7, size=size) * (draw.random(size) < 0.2)
         expected = np.where(draw.random(size) < 0.1, np.nan, draw.uniform(LOW, HIGH, size))

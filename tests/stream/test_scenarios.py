@@ -192,3 +192,19 @@ def test_a_sensor_that_joins_late_is_unchecked_and_disturbs_nobody():
     results = rig.run(200, [*ROOMS, "new"])
     assert labels(rig.of("new")[:1] + rig.of("new")[-1:]) == [("unchecked", "learning"), ("ok", None)]
     assert {result.status for result in rig.of("a", results)} == {Status.OK}
+
+
+def test_a_devices_temperature_helps_to_fill_its_humidity_across_a_restart():
+    rig, truths = Rig(trains=True), []
+    for step in range(340):
+        warmth = 3 * math.sin(step / 17) + math.sin(step / 5.3)
+        rig.send("m", round(21 + warmth + rig.random.gauss(0, 0.03), 2))
+        truths.append(round(50 - 2.5 * warmth + rig.random.gauss(0, 0.1), 2))
+        if step < 300:
+            rig.send("m", truths[-1], quantity="humidity")
+        if step == 290:
+            rig.restart()
+        rig.wait(PERIOD)
+    assert [network.name for network in rig.views.networks()] == ["temperature", "humidity"]
+    assert [fill.value for fill in rig.gaps()] == pytest.approx(truths[300:], abs=1.5)
+    assert rig.views.history("humidity").sensors == [("m", "humidity")]

@@ -15,57 +15,63 @@ from reknit.recovery.sensors import Sensors
 LEAST_STEPS, LEAST_SENSORS = 200, 3  # of history; and of sensors, as of two nothing says which has moved
 SMOOTHING = 0.04  # the moving mean's span, as a share of the history
 LONGEST_SPAN = 500  # steps
-EVERY = 8  # steps between two comparisons
-LEAST_DRIFT = 0.75  # standard deviations of the sensor's readings
-OWN, PEERS = 5.0, 6.0  # times its own usual departure, and times what its peers show now, relative to theirs
-RELEASE, AGREEMENT = 0.7, 0.3  # of the threshold: below which a drift has ended, and below which none had begun
+EVERY = 16  # steps between two comparisons
+# The threshold is the largest of: so many standard deviations of the sensor's readings, so many times its own usual
+# departure, and so many times what two in three of its peers stay within now.
+LEAST_DRIFT, OWN, PEERS = 0.55, 8.0, 4.0
+OUTDATED = 0.3  # standard deviations: if its peers have moved so far, the network has changed and nobody is accused
+PERSISTENCE = 1.5  # spans for which the threshold must be passed, as a flood or a heat wave passes it for less
+RELEASE, AGREEMENT = 0.6, 0.3  # of the threshold: below which a drift has ended, and below which none had begun
 MOST_DRIFTING = 0.25  # the share of a block
 
 
 class Reference(NamedTuple):
+    """`inverse` and `usual` are in units of `spread`."""
+
     members: Ints  # (n,)
     centre: Floats  # (n,)
-    scale: Floats  # (n,)
+    spread: Floats  # (n,) the standard deviation over the whole history
     inverse: Floats  # (n, n) P of the level view
-    usual: Floats  # (n,) the root mean square of the moving mean's departure then, in scales
+    usual: Floats  # (n,) the root mean square of the moving mean's departure then
 
     def part(self, kept: Bools) -> "Reference":
         inverse = np.linalg.inv(np.linalg.inv(self.inverse.astype(float))[np.ix_(kept, kept)])
-        return Reference(self.members[kept], self.centre[kept], self.scale[kept], inverse, self.usual[kept])
+        return Reference(self.members[kept], self.centre[kept], self.spread[kept], inverse, self.usual[kept])
 
 
 def span_of(steps: int) -> int:
     return min(round(SMOOTHING * steps) + 1, LONGEST_SPAN)
 
 
-def departures(reference: Reference, means: Floats) -> tuple[Floats, Floats]:
-    """Each member's departure from what the others say, and that as a share of its threshold. NaN is left out."""
-    z, inverse = np.nan_to_num((means - reference.centre) / reference.scale), reference.inverse[None].astype(float)
-    aside = np.isnan(means)
-    if aside.any():
-        inverse = loosen(inverse, aside.nonzero()[0], np.full((1, aside.sum()), UNKNOWN))
+def departures(reference: Reference, means: Floats, aside: Bools) -> Floats:
+    """Each member's departure from what the others say. Those `aside`, and the worst of the rest, tell nothing."""
+    z, inverse = (means - reference.centre) / reference.spread, reference.inverse[None].astype(float)
+    aside, leaving = aside.copy(), aside.nonzero()[0]
     for _ in range(int(MOST_DRIFTING * len(z)) + 2):
+        inverse = loosen(inverse, leaving, np.full((1, len(leaving)), UNKNOWN))
         pulls, weights = inverse[0] @ z, inverse[0].diagonal()
-        departure = pulls / weights
-        unusual = np.abs(departure) / reference.usual
-        worst = (np.abs(pulls) / np.sqrt(weights) * ~aside).argmax(keepdims=True)  # it misleads its neighbours most
-        if aside[worst] or unusual[worst] < OWN:
+        far = ~aside & (np.abs(pulls) > AGREEMENT * LEAST_DRIFT * weights)
+        if not far.any():
             break
-        aside[worst], inverse = True, loosen(inverse, worst, np.full((1, 1), UNKNOWN))
-    peers = np.sort(unusual[means == means])[(np.count_nonzero(means == means) - 1) // 2]
-    threshold = np.maximum(LEAST_DRIFT, max(OWN, PEERS * peers) * reference.usual)
-    return departure * reference.scale, np.abs(departure) / threshold
+        leaving = (far * np.abs(pulls) / np.sqrt(weights)).argmax(keepdims=True)
+        aside[leaving] = True
+    return np.asarray(pulls / weights)
 
 
-def review(references: list[Reference], sensors: Sensors, absent: Bools, time: int) -> None:
-    """Set each sensor's `drift` and `agreed`. Those that are `absent` keep theirs."""
-    drift = sensors.drift * absent
+def review(references: list[Reference], sensors: Sensors, absent: Bools, span: int, time: int) -> None:
+    """Move each sensor's `drift`, `astray` and `agreed` on. Those that are `absent` keep theirs."""
     for reference in references:
-        members = reference.members
-        present = ~absent[members]
-        if np.count_nonzero(present) >= LEAST_SENSORS:
-            departure, share = departures(reference, np.where(present, sensors.mean[members], np.nan))
-            flagged = present & (share > np.where(sensors.drift[members] != 0, RELEASE, 1))
-            drift[members[flagged]] = departure[flagged]
-            sensors.agreed[members[present & (share < AGREEMENT)]] = time
-    sensors.drift[:] = drift
+        present = ~absent[reference.members]
+        if np.count_nonzero(present) < LEAST_SENSORS:
+            continue
+        means, members = sensors.mean[reference.members], reference.members[present]
+        aside = ~present | (sensors.drift[reference.members] != 0)
+        departure = departures(reference, np.where(present, means, reference.centre), aside)[present]
+        peers = np.sort(np.abs(departure))[2 * (len(members) - 1) // 3]
+        own = np.maximum(LEAST_DRIFT, OWN * reference.usual[present])
+        beyond = (np.abs(departure) > np.maximum(own, PEERS * peers)) & (peers < OUTDATED)
+        sensors.astray[members] = beyond * (sensors.astray[members] + EVERY)
+        lasting = (sensors.drift[members] != 0) & (np.abs(departure) > RELEASE * own)
+        drifting = lasting | (sensors.astray[members] > PERSISTENCE * span)
+        sensors.drift[members] = drifting * departure * reference.spread[present]
+        sensors.agreed[members[np.abs(departure) < AGREEMENT * own]] = time

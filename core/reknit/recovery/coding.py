@@ -26,7 +26,7 @@ LEAK = 0.03  # ε: the less, the further the Laplacian carries
 
 FOLLOWING, RECENT = 0.15, 0.75  # the rate at which strengths follow the codes, and the share that they have in g
 GROWTH, OWN_GROWTH = 30, 300  # the most that a strength may grow over its usual one
-REFRESH = 4  # steps between two inversions of C
+REFRESH = 8  # steps between two inversions of C
 UNKNOWN = 1e4  # the variance of a missing reading
 WILD = 100.0  # scales, at which a reading is clipped
 STALE_STEPS = 8  # errors of a filled reading persist, so its variance grows faster after about so many steps
@@ -175,24 +175,16 @@ class Coder:
             extra = np.minimum(extra, UNKNOWN)
             doubted = extra[CHANGE].nonzero()[0]
             inverse = loosen(inverse, doubted, extra[:, doubted] + 1e-9)
-        pulls, weights, surprises, total = _fit(inverse, z)
+        pulls, weights = (inverse @ z[:, :, None])[:, :, 0], inverse.diagonal(axis1=1, axis2=2)
+        surprises, total = pulls * pulls / weights, (pulls * z).sum(axis=1, keepdims=True)
 
         typical = (count + 3) / (total + 3)  # only the pattern of a step moves the strengths, not its size
         strengths = np.minimum(self.gains * typical * (pulls @ block.dictionary.T) ** 2, GROWTH * block.strengths)
         own = np.minimum(self.own * typical * surprises, OWN_GROWTH * block.own)
 
-        for _ in range(min(OUTLIERS, count - 1)):
-            if surprises.max() < OUTLIER / 2:
-                break
-            excess = surprises * seen / np.maximum((total - surprises + 1) / count, 0.5)
-            worst = excess.max(axis=0).argmax(keepdims=True)
-            if excess[:, worst].max() < OUTLIER:
-                break
-            added = (excess[:, worst] > OUTLIER) * excess[:, worst] ** 1.5 / OUTLIER / weights[:, worst] + 1e-9
-            inverse = loosen(inverse, worst, added)
-            extra[:, worst] += added
-            pulls, weights, surprises, total = _fit(inverse, z)
-
+        if count > 1 and surprises.max() > OUTLIER / 2:
+            pulls, weights = _set_aside(inverse, pulls, weights, total, extra, seen)
+            surprises, total = pulls * pulls / weights, (pulls * z).sum(axis=1, keepdims=True)
         said = (z - pulls / weights) * scales
         variances = np.maximum(1 / weights - extra, 0) + 0.1 * block.own
         place = block.centre + said[LEVEL]
@@ -218,7 +210,26 @@ class Coder:
         )
 
 
-def _fit(inverse: Floats, z: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """P z, the diagonal of P, each reading's squared standardised residual, and zᵀ P z (views, 1)."""
-    pulls, weights = (inverse @ z[:, :, None])[:, :, 0], inverse.diagonal(axis1=1, axis2=2)
-    return pulls, weights, pulls * pulls / weights, (pulls * z).sum(axis=1, keepdims=True)
+def _set_aside(
+    inverse: Floats, pulls: Floats, weights: Floats, total: Floats, extra: Floats, seen: Bools
+) -> tuple[Floats, Floats]:
+    """Strengthen the own atoms of the readings that fit worst, one at a time, so that they mislead no neighbour.
+
+    Gives P z and the diagonal of P after that, and adds to `extra`.
+    """
+    count, updates = int(np.count_nonzero(seen)), list[Floats]()
+    for _ in range(min(OUTLIERS, count - 1)):
+        surprises = pulls * pulls / weights
+        excesses = surprises * seen / np.maximum(total + 1 - surprises, count / 2)
+        worst = int(excesses.argmax()) % len(seen)
+        excess = count / OUTLIER * excesses[:, worst, None]
+        if excess.max() < 1:
+            break
+        added = (excess > 1) * OUTLIER**0.5 * excess**1.5 / weights[:, worst, None]
+        row = inverse[:, worst] - sum(update * update[:, worst, None] for update in updates)
+        gain = np.sqrt(added / (1 + added * weights[:, worst, None]))
+        pull = gain * pulls[:, worst, None]
+        updates.append(gain * row)  # P loses its outer product
+        pulls, weights, total = pulls - pull * updates[-1], weights - updates[-1] ** 2, total - pull * pull
+        extra[:, worst, None] += added
+    return pulls, weights

@@ -26,10 +26,13 @@ RATES = np.array([[1], [0.35], [0.1], [0.02], [0.004]], np.float32)
 CANDIDATES = VIEWS * len(RATES) + 2  # and the level view as it stands, and the last mended reading carried on
 REPAIRS = CANDIDATES + 3  # and the estimate, the reading less its offset, and that less its slope
 KINDS = Fault.NOISE + 1  # sound, and each fault that the net names
+SLOW_ONES = np.append(np.arange(1, VIEWS + 1) * len(RATES) - 2, CANDIDATES - 2)  # each view at 0.02, and the level
 HIDDEN = 64
 QUICK, SLOW = 0.02, 0.0005  # the rates at which errors, and a sensor's scales, are learned
+YOUTH = 200  # readings
 OLDEST = 500.0  # steps of doubt or silence, beyond which the net is told no more
-TINY = 1e-20
+SQUASHED = 5.0  # the bound of a feature
+TINY = 1e-15
 NOTICEABLE = 3.0  # units of error
 DEVIATION = 1.25  # a standard deviation, in spreads
 WEIGHTS = files(__package__) / "weights.npz"  # made by `python -m bench.teach`
@@ -44,10 +47,12 @@ class State(NamedTuple):
 
     hidden: Array  # (HIDDEN, n)
     candidates: Array  # (VIEWS, rates, n)
-    errors: Array  # (CANDIDATES, n) the mean error of each
+    errors: Array  # (CANDIDATES, n) the recent mean error of each
+    strays: Array  # (CANDIDATES, n) and its long-run mean error
     count: Array  # readings so far
     age: Array  # steps since the last sound reading
     flat: Array  # repeats of the last reading
+    repeats: Array  # the share of readings that are
     raw: Array  # the last reading
     mended: Array  # it, or its repair, or the last fill
     offset: Array  # what the repair took from it
@@ -61,7 +66,6 @@ class State(NamedTuple):
     white: Array  # how far a jolt is taken back by the next, as white noise is
     centre: Array
     spread: Array  # the mean distance from the centre
-    stray: Array  # the root mean square of the error of the slow candidates, in spreads
     returned: Array  # how far the present offset has faded
     precedent: Array  # the largest offset that has lately faded away, as real events do and faults do not
 
@@ -77,7 +81,7 @@ class Output(NamedTuple):
 
 
 def start(size: int) -> State:
-    shapes = {"hidden": (HIDDEN,), "candidates": (VIEWS, len(RATES)), "errors": (CANDIDATES,)}
+    shapes = {"hidden": (HIDDEN,), "candidates": (VIEWS, len(RATES)), "errors": (CANDIDATES,), "strays": (CANDIDATES,)}
     return State(*(np.zeros((*shapes.get(name, ()), size), np.float32) for name in State._fields))
 
 
@@ -96,7 +100,7 @@ def step(
         return xp.array(list(features.values()))
 
     def squash(values: Array) -> Array:
-        return hold(xp.copysign(xp.log(1 + xp.minimum(xp.abs(values), 1e3)), values))
+        return values / (1 + xp.abs(values) * (1 / SQUASHED))
 
     def sigmoid(values: Array) -> Array:
         return 0.5 + 0.5 * xp.tanh(0.5 * values)
@@ -125,10 +129,11 @@ def step(
         youth=100 / (10 + old.count),
         white=4 * old.white,
         jumps=50 * old.jumps,
-        stray=4 * old.stray,
+        repeats=5 * old.repeats,
         precedent=old.precedent / spread,
     )
-    ratios = squash(xp.concatenate([apart, views[:PLACE] / unit, in_units, context]))
+    strays = old.strays[SLOW_ONES] * (4 / spread)
+    ratios = squash(hold(xp.concatenate([apart, views[:PLACE] / unit, in_units, context, strays])))
     before = xp.maximum(layer("before", old.hidden, ratios, errors, 0.3 * views[PLACE + 1 :]), 0)
     head = layer("estimate", before)
     shares = softmax(head[SHARES] - 3 * errors) + 0.1 * (head[TILTS] - head[TILTS].mean(axis=0))
@@ -145,13 +150,17 @@ def step(
         precedented=error / (old.precedent + spread),
         grains=leap / (old.grain + floor),
         flat=flat,
+        stillness=-flat * xp.log(old.repeats + 0.3 / (old.count + 1)),
         repeated=2 * xp.minimum(flat, 1),
         seen=1 + 0 * flat,
     )
-    signed = xp.concatenate([fine, coarse, special])
-    facts = seen * squash(xp.concatenate([(y - candidates) / (unit + 0.1 * spread), signed, xp.abs(signed[:-3])]))
+    residuals = hold(y - candidates)
+    scores = residuals / (old.strays + floor)
+    signed = xp.concatenate([residuals[SLOW_ONES] * (2 / spread), fine, coarse, special])
+    sizes = xp.abs(xp.concatenate([scores[SLOW_ONES], fine, coarse, special[:3]]))
+    facts = seen * squash(hold(xp.concatenate([scores, signed, sizes])))
     after = xp.maximum(layer("after", old.hidden, before, facts), 0)
-    hidden = old.hidden + sigmoid(layer("gate", after)) * (xp.tanh(layer("update", after)) - old.hidden)
+    hidden = old.hidden + sigmoid(layer("gate", after)) * (0.3 * squash(4 * layer("update", after)) - old.hidden)
     head = layer("verdict", xp.maximum(layer("thought", hidden, after), 0))
     ruled = xp.where(old.count < APPRENTICESHIP, 1, ruled)
     sound = xp.where(ruled == 0, softmax(head[LOGITS])[0], ruled > 0)
@@ -170,22 +179,25 @@ def step(
     fresh = trust * (old.count > 0) / (1 + old.age)
     quick, slow = fresh * xp.maximum(young, QUICK), xp.maximum(young, SLOW) * believed
     learned = old.unit + quick * (xp.minimum(miss, 8 * unit + xp.abs(leap) * young) - old.unit)
-    centre = old.centre + slow * (y - old.centre)
-    astray = xp.abs(hold(y - moved[:, -2])).min(axis=0) / spread
+    ranging = xp.maximum(slow, seen * young * 0.3 * xp.exp(-count / YOUTH))  # a young sensor has yet to show its range
+    centre = old.centre + ranging * (y - old.centre)
+    misses = xp.minimum(xp.abs(residuals), 5 * spread + miss)
     bounded = xp.tanh(0.5 * jolt / unit)
     least = xp.where(old.grain > 0, xp.minimum(xp.abs(leap), old.grain * 1.01), xp.abs(leap))
     returned = xp.maximum(old.returned + (was - size) * (2 * size > was), 0) * (size > unit)
     state = State(
         hidden=hidden,
         candidates=moved + rates * (y - moved),
-        errors=old.errors + quick * (xp.minimum(hold(xp.abs(y - candidates)), 5 * spread + miss) - old.errors),
+        errors=old.errors + quick * (misses - old.errors),
+        strays=old.strays + slow * fresh * (misses - old.strays),
         count=count,
         age=(old.age + 1) * (1 - trust) * (count > 0),
         flat=flat,
+        repeats=old.repeats + xp.maximum(slow, 10 * SLOW) * believed * ((flat > 0) - old.repeats),
         raw=y,
         mended=hold(xp.where(seen, y - offset, expected)),
         offset=offset,
-        slope=old.slope + 0.1 * seen * (xp.minimum(xp.maximum(offset - old.offset, -2 * unit), 2 * unit) - old.slope),
+        slope=old.slope + seen * (xp.minimum(xp.maximum(offset - old.offset, -2 * unit), 2 * unit) - old.slope) / 10,
         jolt=bounded * believed * (old.age < 1),
         grain=xp.where((leap != 0) & (old.count > 0), least, old.grain),
         unit=learned,
@@ -194,8 +206,7 @@ def step(
         jumps=old.jumps + slow * ((miss > 5 * unit) - old.jumps),
         white=old.white - 2 * slow * fresh * (2 * bounded * old.jolt + old.white),
         centre=centre,
-        spread=old.spread + slow * (xp.abs(y - centre) - old.spread),
-        stray=xp.sqrt(old.stray**2 + slow * (xp.minimum(astray, 10) ** 2 - old.stray**2)),
+        spread=old.spread + ranging * (xp.abs(y - centre) - old.spread),
         returned=returned,
         precedent=xp.maximum(old.precedent * (1 - SLOW), returned),
     )

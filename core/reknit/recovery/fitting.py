@@ -7,9 +7,10 @@ from reknit.dictionary import learn_dictionary, learn_laplacian
 from reknit.recovery.calibration import LEAST_SENSORS, LEAST_STEPS, SMOOTHING, Reference
 from reknit.recovery.coding import LEVEL, SLOTS, Block, graph_covariance, impute, precision, signals_of
 
-STEPS, SIGNALS = 1536, 700  # the latest steps that are fitted, and how many of their signals problem (24) is given
+STEPS = 1536  # the latest, which are fitted
+SIGNALS, SIGNALS_EACH = 700, 20  # how many of their signals problem (24) is given: at most, and for each sensor
 MOST_ATOMS, SPARSITY = 96, 3
-ALPHA, BETA, ITERATIONS = 0.2, 0.05, 3  # a warm start needs few
+ALPHA, BETA, ITERATIONS = 0.2, 0.05, 2  # a warm start needs few
 EDGE_COST = 20.0  # α / μ of problem (14), on signals of unit variance: about five edges a sensor
 PRIOR_STEPS = 50  # the user's edges or places weigh as much as so many steps
 ROUNDS, ATOM_ROUNDS = 8, range(2, 7)  # of the likelihood's fit, and those of them that also move the atoms
@@ -40,8 +41,8 @@ def dual_graph(
     size = signals.shape[2]
     rows = signals.reshape(-1, size)
     seen = np.count_nonzero(rows == rows, axis=1)
-    rows = rows[seen > 0.5 * np.quantile(seen, 0.9)]
-    rows = rows[np.unique(np.linspace(0, len(rows) - 1, SIGNALS).astype(int))]
+    rows = rows[seen > 0.5 * np.quantile(seen[seen > 0], 0.9)]
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, min(SIGNALS, SIGNALS_EACH * (size + 5))).astype(int))]
     lacking = max(min(2 * size, len(rows) // 2, MOST_ATOMS), 1) - len(atoms)
     fresh = np.nan_to_num(rows[random.integers(len(rows), size=max(lacking, 0))])
     atoms = np.vstack([atoms, fresh + random.normal(0, 0.01, fresh.shape)])[: len(atoms) + lacking]
@@ -67,7 +68,7 @@ def most_likely(signals: Floats, atoms: Floats, laplacian: Floats) -> tuple[Floa
         inverse = precision(atoms, graph, strengths, reach, own)
         if not turn or (turn % 3 == 0 and holes.any()):
             rows = impute(rows, holes, inverse)
-            scatter = _scatter(rows, holes, inverse)
+            scatter = scatter_of(rows, holes, inverse)
         if turn in ATOM_ROUNDS:
             coder = strengths[:, :, None] * (atoms @ inverse)
             pull = coder @ scatter
@@ -83,7 +84,7 @@ def most_likely(signals: Floats, atoms: Floats, laplacian: Floats) -> tuple[Floa
     return atoms, strengths, CAUTION * reach, own
 
 
-def _scatter(rows: Floats, holes: Bools, inverse: Floats) -> Floats:
+def scatter_of(rows: Floats, holes: Bools, inverse: Floats) -> Floats:
     """A step counts by its share of readings, and a hole adds its variance."""
     share = 1 - holes.mean(axis=2, keepdims=True, dtype=np.float32)
     total = share.sum(axis=1) + 1e-3
@@ -113,7 +114,6 @@ def fit_block(
 
     `atoms` are those of the last model, if any, and `prior` is the Laplacian of the user's edges or places.
     """
-    fitted = fitted[-STEPS:]
     recent = values[-len(fitted) :]
     centre = np.where(np.isnan(recent).all(axis=0), known_mean(values, 0), known_mean(recent, 0))
     signals, scales = standardise(signals_of(recent, centre)[:, fitted])
@@ -127,7 +127,7 @@ def fit_block(
     )
 
 
-def fit_reference(block: Block, values: Floats) -> Reference | None:
+def fit_reference(block: Block, values: Floats, spread: Floats) -> Reference | None:
     """The block's level view, as old `values` (steps, n) had it; None if they cover too few sensors."""
     centre = known_mean(values, 0)
     enough = np.count_nonzero(values == values, axis=0) >= LEAST_STEPS // 4
@@ -143,4 +143,11 @@ def fit_reference(block: Block, values: Floats) -> Reference | None:
     left = np.where(holes, np.nan, z @ inverse[0] / inverse[0].diagonal())
     means = np.array([known_mean(part, 0) for part in np.array_split(left, round(0.25 / SMOOTHING))])
     usual = np.sqrt(known_mean(np.where(means == 0, np.nan, means**2), 0) + RIDGE)
-    return Reference(block.members, centre[known], scale, inverse[0].astype(np.float32), usual)
+    ratio = spread[known] / scale
+    return Reference(
+        block.members,
+        centre[known],
+        spread[known],
+        (inverse[0] * ratio * ratio[:, None]).astype(np.float32),
+        usual / ratio,
+    )

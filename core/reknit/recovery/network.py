@@ -23,6 +23,7 @@ HOUR = DAY // 24
 MANY = 1000  # sensors in a process, from which its networks keep less and train less often
 CONVICTION = 0.5  # the chance of being sound, below which a reading is flagged
 MATURE, MATURE_TIME = 500, DAY // 4  # readings and time, after which a sensor has shown its range
+GROSS, SETTLED = 15.0, 100  # spreads, and readings after which a leap so far is doubted whatever the others do
 FAR = 6.0  # spreads: a flagged sensor that is so far from its centre and from its repair has not recovered
 SCORE_MEMORY = 20_000  # readings
 
@@ -117,7 +118,9 @@ class Recovery:
             return self._judged
         sensors, old, correction = self.sensors, self.filter, self._correction(column)
         readings, origin = column - correction, self._origin(column)
-        evidence = np.where(sensors.fault, np.nan, values - correction)
+        y = (readings - origin).astype(np.float32)
+        rulings = self._rulings(y, time)
+        evidence = np.where((sensors.fault > 0) | (rulings < 0), np.nan, values - correction)
         views, memories = filter.unaided(self.size), []
         for coder in self.coders:
             members = coder.block.members
@@ -126,8 +129,7 @@ class Recovery:
             views[:, members] = channels
             memories.append(memory)
 
-        y = (readings - origin).astype(np.float32)
-        state, out = filter.run(old, y, views, self._rulings(y, time))
+        state, out = filter.run(old, y, views, rulings)
         doubted = (seen & (out.sound < CONVICTION)) * (out.logits[1:].argmax(axis=0) + 1)
         faults, expected = doubted, np.where(doubted > 0, out.repair, out.expected)
         if sensors.drift.any():
@@ -161,11 +163,12 @@ class Recovery:
     def _rulings(self, y: Floats, time: int) -> Floats:
         """Whom the filter is to believe (1) and to doubt (-1), whatever it thinks."""
         sensors, old = self.sensors, self.filter
-        rulings = (sensors.bursty | sensors.trusted).astype(np.float32)
+        distance = np.minimum(np.abs(y - old.centre) - old.precedent, np.abs(y - old.mended))
+        scale = old.spread + old.grain
+        doubted = (distance > GROSS * scale) & (old.count > SETTLED) & (scale > 0)
         if sensors.fault.any() and time - self.first_time > MATURE_TIME:
-            far = np.minimum(np.abs(y - old.centre), np.abs(y - old.mended)) > FAR * (old.spread + old.grain)
-            rulings[far & (sensors.fault > 0) & (old.count > MATURE) & (rulings == 0)] = -1
-        return rulings
+            doubted |= (distance > FAR * scale) & (sensors.fault > 0) & (old.count > MATURE)
+        return np.where(sensors.bursty | sensors.trusted, 1, -1 * doubted)
 
     def advance(self, column: Floats, time: int, holds: Floats | None = None) -> Verdicts:
         """Close the step. Gives what `judge` would, at little cost if it has just judged this same column."""
@@ -188,7 +191,9 @@ class Recovery:
         span = calibration.span_of(self.step)
         sensors.mean[:] += (latest - sensors.mean) / np.minimum(np.maximum(self.filter.count, 1), span)
         if not self.step % calibration.EVERY:
-            calibration.review(self.references, sensors, (self.filter.age > span) | (self.filter.count < span), time)
+            calibration.review(
+                self.references, sensors, (self.filter.age > span) | (self.filter.count < span), span, time
+            )
             self._recentre()
         return judged.verdicts
 
@@ -206,7 +211,8 @@ class Recovery:
             self.moves.append((int(sensors.id[sensor]), time, float(correction[sensor] - sensors.correction[sensor])))
         sensors.correction[:] = correction
         sensors.mean[trusted] -= sensors.drift[trusted]
-        sensors.trusted[trusted], sensors.drift[trusted], self.filter.hidden[:, trusted] = False, 0, 0
+        sensors.trusted[trusted], sensors.drift[trusted], sensors.astray[trusted] = False, 0, 0
+        self.filter.hidden[:, trusted] = self.filter.offset[trusted] = 0
 
     def _recentre(self) -> None:
         """A wild first reading must not cost the later ones their precision."""

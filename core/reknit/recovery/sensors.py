@@ -28,13 +28,16 @@ class Sensors(NamedTuple):
     trained_on: Ints  # as many, at the last training
     mean: Floats  # the moving mean that calibration compares
     drift: Floats  # zero unless it is flagged
+    astray: Ints  # steps for which it has been past the threshold
     agreed: Ints  # when it last stood where it used to
 
     @classmethod
     def of(cls, traits: Sequence[Traits], first_id: int) -> "Sensors":
         blank: dict[str, Any] = {name: np.zeros(len(traits)) for name in cls._fields}
         blank |= {name: np.zeros(len(traits), bool) for name in ("bursty", "held", "signed", "trusted")}
-        blank |= {name: np.zeros(len(traits), np.int64) for name in ("fault", "heard", "trained_on", "agreed")}
+        blank |= {
+            name: np.zeros(len(traits), np.int64) for name in ("fault", "heard", "trained_on", "astray", "agreed")
+        }
         sensors = cls(**blank | {"id": first_id + np.arange(len(traits)), "place": np.zeros((2, len(traits)))})
         for sensor, own in enumerate(traits):
             sensors.describe(sensor, own)

@@ -5,7 +5,7 @@ import numpy as np
 from reknit.arrays import Floats, Ints
 from reknit.dictionary import neighbour_graph, to_laplacian
 from reknit.recovery.calibration import LEAST_STEPS
-from reknit.recovery.fitting import fit_block, fit_reference
+from reknit.recovery.fitting import STEPS, fit_block, fit_reference
 from reknit.recovery.model import LEAST_READINGS, Lesson, Model, held_out
 from reknit.recovery.partition import split
 from reknit.recovery.records import DAY
@@ -61,16 +61,16 @@ def old_atoms(lesson: Lesson, members: Ints) -> Floats:
 def train(lesson: Lesson) -> Model:
     """Pure and deterministic."""
     random, phases = np.random.default_rng(lesson.step), lesson.times % DAY / DAY
-    recent = lesson.values[-lesson.recent :]
+    recent = lesson.values[-min(lesson.recent, STEPS) :]
     varied = np.count_nonzero(np.diff(np.sort(recent, axis=0), axis=0) > 0, axis=0) > 0
     ready = np.flatnonzero(varied & ((recent == recent).sum(axis=0) >= LEAST_READINGS))
-    model, fitted = Model(lesson.ids, [], []), ~held_out(lesson.step, lesson.recent)
+    model, fitted = Model(lesson.ids, [], []), ~held_out(lesson.step, len(recent))
     old = lesson.times <= lesson.times[0] // 2 + lesson.times[-1] // 2
     for part in split(recent[:, ready], LARGEST_BLOCK, random) if len(ready) else ():
         members = ready[part]
         values, start = clipped(lesson.values[:, members]), (old_atoms(lesson, members), prior_graph(lesson, members))
         model.blocks.append(block := fit_block(members, values, phases, fitted, *start, random))
         sound = np.where(lesson.times[old, None] <= lesson.sound_until[members], values[old], np.nan)
-        if len(lesson.times) >= LEAST_STEPS and (reference := fit_reference(block, sound)):
+        if len(lesson.times) >= LEAST_STEPS and (reference := fit_reference(block, sound, np.nanstd(values, axis=0))):
             model.references.append(reference)
     return model

@@ -1,5 +1,6 @@
 """The `reknit` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -37,6 +38,8 @@ def options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may be beyond the locale
     # The matrices are small: a pool of BLAS threads would only spin. This must precede the import of numpy.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
