@@ -36,8 +36,8 @@ def test_a_network_keeps_its_history_when_only_a_slow_sensor_is_left():
     assert rig.of("slow")[-1].status is Status.OK
 
 
-def flood(rig, count):
-    for first in range(0, count, 1000):
+def flood(rig, start, stop):
+    for first in range(start, stop, 1000):
         rig.engine.feed([Reading(f"p{k}", f"q{k}x", 1.0, None, rig.now) for k in range(first, first + 1000)])
         assert len(rig.engine.drain()[0]) >= 700
 
@@ -45,13 +45,13 @@ def flood(rig, count):
 def test_stray_names_cost_no_history_little_memory_and_no_newcomer_its_place():
     rig = Rig(max_sensors=1500)
     rig.run(600, "abc")
-    flood(rig, 6000)
+    flood(rig, 0, 6000)
     tracemalloc.start()
-    flood(rig, 12_000)
+    flood(rig, 6000, 9000)
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     rig.run(40, ["a", "b", "c", "new"])
-    assert size / 6000 < 600  # bytes a new name, the bounded cache of their meanings included
+    assert size / 3000 < 600  # bytes a new name, the bounded cache of their meanings included
     assert len(rig.views.history("temperature").times) == 640
     assert untouched(rig.of("new"))
     assert (len(rig.of("new")), rig.of("new")[-1].status) == (40, Status.OK)
@@ -59,7 +59,7 @@ def test_stray_names_cost_no_history_little_memory_and_no_newcomer_its_place():
 
 def test_a_strangers_readings_are_screened_and_its_repeats_dropped():
     rig = Rig()
-    flood(rig, 1000)
+    flood(rig, 0, 1000)
     assert labels(rig.send("new", -127) + rig.send("new", -127)) == [("lost", "learning")]
     assert rig.views.drops() == {"repeat": 1}
 

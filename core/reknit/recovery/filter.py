@@ -1,9 +1,9 @@
 """One recurrent filter, shared by all sensors: it estimates, denoises, names the fault and repairs.
 
 A sensor has a candidate for each view and rate: the view, plus a bias that follows the readings at that rate. Before
-the reading, a small net blends the candidates into the estimate and its interval. After it, a gated recurrent unit names
-the fault, blends the repair, and sets how far each candidate follows the reading. The net sees only differences and
-ratios, so one set of weights serves every quantity.
+the reading, a small net blends the candidates into the estimate and its interval. After it, a gated recurrent unit
+names the fault, blends the repair, and sets how far each candidate follows the reading. The net sees only differences
+and ratios, so one set of weights serves every quantity.
 
 `step` is written once against the array module `xp`: numpy runs it, and JAX teaches it. Arrays have a column a sensor.
 """

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from msgspec import json
 
 from reknit.arrays import Floats, State, known_mean
 from reknit.recovery import filter
@@ -25,10 +26,9 @@ def model_version() -> bytes:
 
 def facts_of(recovery: Recovery) -> State:
     """Copies, like all that follows."""
-    sensors = {name: getattr(recovery.sensors, name).copy() for name in SENSOR_FACTS}
-    moves = np.array([move[:2] for move in recovery.moves], np.int64), np.array([move[2] for move in recovery.moves])
+    sensors = {name: getattr(recovery.sensors, name).tolist() for name in SENSOR_FACTS} | {"moves": recovery.moves}
     counters = {name: getattr(recovery, name) for name in COUNTERS}
-    return recovery.history.state() | counters | sensors | {"moved": moves[0].reshape(-1, 2), "moved_by": moves[1]}
+    return recovery.history.state() | counters | {"sensors": json.encode(sensors)}
 
 
 def model_of(recovery: Recovery) -> State:
@@ -51,10 +51,11 @@ def model_of(recovery: Recovery) -> State:
 
 def restore(recovery: Recovery, facts: State, model: State | None) -> bool:
     """Fill a network that has its sensors and no more. False if the model was dropped, and is to be trained again."""
-    for name in SENSOR_FACTS:
-        getattr(recovery.sensors, name)[:] = facts.get(name, getattr(recovery.sensors, name))
+    sensors = json.decode(facts["sensors"])
+    recovery.moves = list(map(tuple, sensors.pop("moves", ())))
+    for name, cells in sensors.items():
+        getattr(recovery.sensors, name)[:] = cells
     recovery.next_id = int(recovery.sensors.id.max(initial=-1)) + 1
-    recovery.moves = [(*key, by) for key, by in zip(facts["moved"].tolist(), facts["moved_by"].tolist(), strict=True)]
     history = History()
     history.load(facts)
     if usable := model is not None and bytes(model["version"]) == model_version():

@@ -75,8 +75,7 @@ def _window(recovery: dict[str, Any]) -> State:
         **{"stride": window["stride"], "passed": window["passed"], "step": recovery["step"]},
         "marks": (window["marks"]["rows"] > 0) * np.int8(DOUBTED),
         "first_time": np.append(older_times, times)[:1].sum(),
-        "moved": np.zeros((0, 2), int),
-        "moved_by": np.zeros(0),
+        "sensors": b"{}",
     }
 
 

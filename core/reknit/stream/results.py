@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from reknit.recovery import Fault, Verdicts
 from reknit.stream import counter, kinds, policy, screening
-from reknit.stream.health import Outlet
+from reknit.stream.health import SILENCE, Outlet
 from reknit.stream.learner import no_verdicts
 from reknit.stream.matrix import Matrix
 from reknit.stream.policy import Verdict
@@ -136,7 +136,8 @@ class Judge:
             sensor.trusted, sensor.lost = time, ""
         elif given_up := self._given_up(sensor, time):
             verdict = Verdict()
-        periodic, screen = bool(sensor.period) and not sensor.on_change, sensor.screen
+        # A change across a silence is no leap, however large.
+        periodic, screen = bool(sensor.period) and not sensor.on_change and sensor.missed < SILENCE, sensor.screen
         status, reason, value = policy.decide(
             sensor.standing, screen, raw, evidence, verdict, periodic, sensor.profile.repair
         )
