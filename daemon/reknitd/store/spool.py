@@ -8,6 +8,7 @@ import os
 import sqlite3
 import zlib
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import Generic, TypeVar
@@ -28,7 +29,7 @@ SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;  -- needs no shared memory, so it suits a network file system
     PRAGMA auto_vacuum = INCREMENTAL;
     PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
+    PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 8388608;
     PRAGMA cache_size = -512;
     CREATE TABLE IF NOT EXISTS batches (number INTEGER PRIMARY KEY, messages INTEGER, checksum INTEGER, body BLOB);
@@ -74,7 +75,7 @@ class Spool(Generic[Batch]):
         self.bytes = int(self._db.execute(WEIGH, (0, self.last)).fetchone()[1])
 
     def append(self, batch: Batch, messages: int) -> None:
-        """Returns once the batch is on disk."""
+        """The row can be read at once, and survives a kill. It survives a power cut after `sync`."""
         body = msgpack.encode(batch)
         with self._lock:
             number = self.last + 1
@@ -86,6 +87,14 @@ class Spool(Generic[Batch]):
             while self._fresh_bytes > FRESH_BYTES or len(self._fresh) > FRESH_ROWS:
                 self._fresh_bytes -= self._fresh.popleft()[2]
             self.last = number
+
+    def sync(self) -> None:
+        """Make every row that has been appended safe against a power cut."""
+        try:
+            with suppress(FileNotFoundError), open(f"{self._path}-wal", "rb") as log_file:
+                os.fdatasync(log_file)
+        except OSError as error:
+            raise DiskError(f"cannot write {self._path.name}: {error.strerror}") from error
 
     def after(self, position: int) -> tuple[int, Batch | None]:
         """The next row, for a position below `last`. A damaged row has no batch."""
@@ -118,14 +127,10 @@ class Spool(Generic[Batch]):
             return self._weigh(position, self.last)[0]
 
     def mark(self, name: str, value: int) -> None:
-        """Store a number beside the rows. It survives a kill at once, and a power cut after the next append."""
+        """Store a number beside the rows. It survives a kill at once, and a power cut after the next `sync`."""
         if self.marks.get(name, 0) != value:
             with self._lock:
-                self._run("PRAGMA synchronous = NORMAL")
-                try:
-                    self._run("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
-                finally:
-                    self._run("PRAGMA synchronous = FULL")
+                self._run("INSERT OR REPLACE INTO marks VALUES (?, ?)", name, value)
             self.marks[name] = value
 
     def trim(self, position: int) -> None:
