@@ -12,14 +12,15 @@ from pathlib import Path
 from threading import Event
 
 from reknit.stream.engine import Engine
-from reknit.stream.records import SECOND, Presence, Reading
+from reknit.stream.records import SECOND
 from reknitd.errors import BadInput, Failure
 from reknitd.logs import log
 from reknitd.mqtt.intake import Intake
-from reknitd.mqtt.messages import Message, Outgoing, wall_clock
+from reknitd.mqtt.messages import Outgoing, wall_clock
 from reknitd.mqtt.publisher import Publisher
 from reknitd.output import clean_topic
 from reknitd.service.coach import Coach
+from reknitd.service.feeder import Feeder
 from reknitd.service.ledger import Ledger
 from reknitd.service.reader import Reader
 from reknitd.service.recorded import Recorded
@@ -32,7 +33,6 @@ from reknitd.trainer import Trainer
 from reknitd.web.home_assistant import Announcer
 from reknitd.web.observed import Observed
 
-TURN_READINGS = 1000  # between two commits of the outbox, so that results flow while a backlog is worked off
 BEHIND_MESSAGES = 500
 CHORE_SECONDS = 0.5
 ANNOUNCE_SECONDS = 10.0
@@ -46,22 +46,18 @@ class Worker:
         self.settings = self._applied = settings
         self.stopping, self._woken = Event(), Event()
         self.turned = time.monotonic()
-        try:
-            self._engine = Engine.restore(settings.engine, snapshot.engine) if snapshot else Engine(settings.engine)
-        except (LookupError, TypeError, ValueError) as error:
-            raise Failure(f"this version cannot resume from the snapshot in {settings.state}: {error!r}") from error
+        self._engine = self._restore(snapshot)
         self.observed = Observed(self._engine)
         self._ledger = ledger
-        self._reader = Reader(settings, snapshot.decoder if snapshot else b"", self.observed)
+        reader = Reader(settings, snapshot.decoder if snapshot else b"", self.observed)
+        self._feeder = Feeder(ledger.journal, ledger.start.journal, reader, self.observed)
+        self._feeder.readings = snapshot.readings if snapshot else 0
         self._writer = Writer(ledger, self.observed)
         self._coach = Coach(trainer, self.observed, self.wake)
         self._announcer = self._new_announcer()
-        self._position, self._tail = ledger.start.journal, ledger.journal.last
-        self._rest: list[Message] = []  # of the row at `_position`, last first
-        self._readings = snapshot.readings if snapshot else 0
-        self.unread = ledger.journal.messages_after(self._position)  # less what the intake has added since
+        self._tail = ledger.journal.last
+        self._unread = ledger.journal.messages_after(ledger.start.journal)
         self._unsent = ledger.outbox.messages_after(ledger.outbox.marks.get("delivered", 0))
-        self._arrival = 0  # of the batch last fed
         self._breaks: int | None = None
         self._chores = self._announced = self._guard_ends = 0.0
         self._connections = 0
@@ -71,6 +67,11 @@ class Worker:
 
     def wake(self) -> None:
         self._woken.set()
+
+    @property
+    def unread(self) -> int:
+        """Messages in the journal that wait for the engine, less all that the intake has added since the start."""
+        return self._unread - self._feeder.messages
 
     @property
     def unsent(self) -> int:
@@ -88,12 +89,12 @@ class Worker:
             self._woken.clear()
             if not self._turn():
                 self._woken.wait(CHORE_SECONDS)
-            if not self._rest:
+            if not self._feeder.rest:
                 self._do_chores()
         deadline = time.monotonic() + DRAIN_SECONDS
-        while (self._rest or time.monotonic() < deadline) and self._turn():
+        while (self._feeder.rest or time.monotonic() < deadline) and self._turn():
             pass
-        if self._flush() and not self._rest:
+        if self._flush() and not self._feeder.rest:
             self._snapshot().exception()
 
     def _turn(self) -> bool:
@@ -102,57 +103,22 @@ class Worker:
         if not self._commit():
             return False
         behind = self.unread + self._intake.committed > BEHIND_MESSAGES and not self.stopping.is_set()
-        held = self._ledger.outbox.bytes >= self.settings.max_disk_bytes and not self._rest
-        held = held or (behind and self._coach.outrun(self._readings))
+        held = self._ledger.outbox.bytes >= self.settings.max_disk_bytes and not self._feeder.rest
+        held = held or (behind and self._coach.outrun(self._feeder.readings))
         with self.observed.lock:
             if not held:
-                self._consume(self._engine, self._ledger.journal.last)
+                self._feeder.turn(self._engine, self._ledger.journal.last)
             horizon = self._intake.horizon
-            if self._position == horizon.row and not self._rest:
+            if self._feeder.position == horizon.row and not self._feeder.rest:
                 self._engine.tick(horizon.time, horizon.breaks == self._breaks)
                 self._breaks = horizon.breaks
             count = self._collect(self._engine)
         self._commit()
-        if count and self._arrival:
-            self.observed.latency.observe(max(0, wall_clock() - self._arrival) / SECOND, count)
+        if count and self._feeder.arrival:
+            self.observed.latency.observe(max(0, wall_clock() - self._feeder.arrival) / SECOND, count)
         with self.observed.lock:
-            self._coach.turn(self._engine, self._readings)
-        return not held and (bool(self._rest) or self._position < self._ledger.journal.last)
-
-    def _consume(self, engine: Engine, last: int) -> None:
-        """Feed a turn's worth of the journal."""
-        read, budget = self._reader.read, TURN_READINGS
-        while (budget > 0) if self._rest else (self._position < last and budget > TURN_READINGS // 2):
-            if not self._rest:
-                self._position, row = self._ledger.journal.after(self._position)
-                self._rest = row[::-1] if row else []
-                continue
-            rest, items = self._rest, list[Reading | Presence]()
-            before, first = len(rest), rest[-1]
-            engine.tick(first.arrival, not first.resumed)
-            while True:
-                message = rest.pop()
-                items += read(message)
-                if not rest or len(items) >= budget or rest[-1].resumed:
-                    break
-            self._feed(engine, items)
-            engine.tick(message.arrival)
-            self._arrival = first.arrival
-            self.unread -= before - len(rest)
-            self._readings += len(items)
-            budget -= max(len(items), before - len(rest))
-
-    def _feed(self, engine: Engine, items: list[Reading | Presence]) -> None:
-        """The engine guards each network. Should it raise all the same, halve the batch until the cause is alone."""
-        try:
-            engine.feed(items)
-        except Exception as error:
-            if len(items) > 1:
-                self._feed(engine, items[: len(items) // 2])
-                self._feed(engine, items[len(items) // 2 :])
-            else:
-                self.observed.dropped["error"] += 1
-                log.error("the engine failed on a reading", reading=repr(items), exc_info=error)
+            self._coach.turn(self._engine, self._feeder.readings)
+        return not held and self._feeder.behind(self._ledger.journal.last)
 
     def _collect(self, engine: Engine) -> int:
         """Gives the number of readings answered."""
@@ -176,21 +142,62 @@ class Worker:
             self._collect(engine or self._engine)
         return self._commit()
 
+    def _restore(self, snapshot: Snapshot | None) -> Engine:
+        settings = self.settings
+        try:
+            return Engine.restore(settings.engine, snapshot.engine) if snapshot else Engine(settings.engine)
+        except (LookupError, TypeError, ValueError) as error:
+            raise Failure(f"this version cannot resume from the snapshot in {settings.state}: {error!r}") from error
+
     def _recover(self) -> bool:
         """Run the journal's tail through the engine. No snapshot is taken meanwhile, as its places would not match."""
-        ledger, engine = self._ledger, self._engine
-        if ledger.start == (self._tail, ledger.outbox.last):
+        ledger = self._ledger
+        if ledger.start == (self._tail, ledger.outbox.last) and not ledger.outbox_lost:
             return True
         log.info("recovering", messages=self.unread)
         attempts = ledger.journal.marks.get("recoveries", 0) + 1
         with suppress(DiskError):
             ledger.journal.mark("recoveries", attempts)
-        if attempts > FATAL_RECOVERIES:
+        if fatal := attempts > FATAL_RECOVERIES:
             log.error("recovery keeps failing, so the rest of the journal goes out without the models")
-            engine = Engine(self.settings.engine)
+        if ledger.outbox_lost and not self._rebuild(self._tail, models=not fatal):
+            return False
         self._writer.recorded = Recorded(ledger.outbox, ledger.start.outbox)
+        if not self._replay(self._feeder, self._restore(None) if fatal else self._engine, self._tail):
+            return False
+        self._guard_ends = time.monotonic() + GUARD_SECONDS
+        self._feeder.reader.decoder.requests()  # these were sent at the time
+        if not self._snapshot().exception():
+            with suppress(DiskError):
+                ledger.journal.mark("recoveries", 0)
+        return True
+
+    def _rebuild(self, last: int, models: bool = True) -> bool:
+        """Make the results that the outbox has lost again, in a second engine that starts from before them."""
+        ledger, writer = self._ledger, self._writer
+        log.warning("rebuilding the outbox from the journal")
+        losses, written = ledger.outbox.marks["losses"], writer.written
+        start = ledger.folder.load_delivered(ledger.delivered) or Snapshot(None)
+        engine = self._restore(start if models and start.engine else None)
+        observed = Observed(engine)  # these messages have been counted once
+        reader = Reader(self.settings, start.decoder, observed)
+        feeder = Feeder(ledger.journal, max(start.journal, ledger.journal.first - 1), reader, observed)
+        writer.recorded = Recorded(ledger.outbox, start.outbox)
+        if not self._replay(feeder, engine, last):
+            return False
+        writer.repeat_overtaken(engine.views.network_of)
+        if not self._replay(feeder, engine, last):
+            return False
+        with suppress(DiskError):  # then it is done again
+            ledger.outbox.sync()
+            ledger.outbox.mark("rebuilt", losses)
+        log.info("rebuilt the outbox", messages=writer.written - written)
+        return True
+
+    def _replay(self, feeder: Feeder, engine: Engine, last: int) -> bool:
+        """Until all up to row `last` is answered in the outbox. False if a stop came first."""
         deadline = time.monotonic() + DRAIN_SECONDS
-        while self._rest or self._position < self._tail or not self._flush(engine):
+        while feeder.behind(last) or not self._flush(engine):
             self.turned = time.monotonic()
             if not self.stopping.is_set():
                 deadline = self.turned + DRAIN_SECONDS
@@ -198,16 +205,19 @@ class Worker:
                 return False
             if self._commit():
                 with self.observed.lock:
-                    self._consume(engine, self._tail)
+                    feeder.turn(engine, last)
                     self._collect(engine)
             else:
                 time.sleep(CHORE_SECONDS)
-        self._guard_ends = time.monotonic() + GUARD_SECONDS
-        self._reader.decoder.requests()  # these were sent at the time
-        if not self._snapshot().exception():
-            with suppress(DiskError):
-                ledger.journal.mark("recoveries", 0)
         return True
+
+    def _recount(self) -> None:
+        """Lost rows are neither fed nor sent, so the counts of what waits are set right when a queue runs empty."""
+        ledger, committed = self._ledger, self._intake.committed
+        if "losses" in ledger.journal.marks and not self._feeder.behind(ledger.journal.last):
+            self._unread = self._feeder.messages - committed
+        if "losses" in ledger.outbox.marks and self._publisher.delivered == ledger.outbox.last:
+            self._unsent = self._publisher.settled - self._writer.written
 
     def _do_chores(self) -> None:
         now = time.monotonic()
@@ -216,15 +226,19 @@ class Worker:
         if now - self._chores < CHORE_SECONDS or self._writer.pending:
             return
         self._chores = now
+        if self._ledger.outbox_lost and not (self._flush() and self._rebuild(self._feeder.position)):
+            return
+        self._recount()
         if now > self._guard_ends:
             self._writer.recorded = None
-        self._reader.report_notices()
-        self._intake.requests.extend(self._reader.decoder.requests())
+        self._feeder.reader.report_notices()
+        self._intake.requests.extend(self._feeder.reader.decoder.requests())
         for path, request in self._ledger.folder.requests.take():
             self._serve(path, request)
-        if self._ledger.due(self._position, self._publisher.delivered, self._coach.first_model):
+        self._ledger.advance(self._publisher.delivered)
+        if self._ledger.due(self._feeder.position, self._coach.first_model):
             self._snapshot()
-        self._ledger.trim(self._publisher.delivered)
+        self._ledger.trim()
         if self._announcer and now - self._announced > ANNOUNCE_SECONDS and self._publisher.connected:
             self._announced = now
             self._announce(self._announcer)
@@ -235,8 +249,10 @@ class Worker:
         with self.observed.lock:
             state = self._engine.state()
             self._coach.forget_gone(self._engine)
-        places = self._position, self._ledger.outbox.last
-        snapshot = Snapshot(state, self._reader.decoder.state(), *places, self._readings)
+        self._ledger.advance(self._publisher.delivered)
+        places = self._feeder.position, self._ledger.outbox.last
+        decoder = self._feeder.reader.decoder.state()
+        snapshot = Snapshot(state, decoder, *places, self._feeder.readings, self._ledger.delivered)
         return self._ledger.save(snapshot, time.thread_time() - began)
 
     def _serve(self, path: Path, request: Request) -> None:
@@ -256,7 +272,7 @@ class Worker:
 
     def _reconfigure(self) -> None:
         settings = self._applied = self.settings
-        self._reader = Reader(settings, self._reader.decoder.state(), self.observed)
+        self._feeder.reader = Reader(settings, self._feeder.reader.decoder.state(), self.observed)
         self._announcer, self._announced = self._new_announcer(), 0.0
         with self.observed.lock:
             self._engine.reconfigure(settings.engine)

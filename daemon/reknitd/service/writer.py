@@ -23,22 +23,22 @@ class Writer:
         self._ledger, self._observed = ledger, observed
 
     def add(self, results: list[Result], events: list[Event], network_of: Callable[[str, str], str]) -> None:
-        settings = self._ledger.settings
         if results and self._ledger.fullness > FILLS_FULLNESS:
             results = self._without_fills(results)
         clean = [output.as_clean(result) for result in results]
         if self.recorded:
             clean, events = self.recorded.new_results(clean), self.recorded.new_events(events)
-        if settings.publish_clean:
-            self.pending += output.clean_messages(settings.prefix, clean)
-        if settings.publish_values:
-            self.pending += output.value_messages(settings.prefix, clean)
-        if settings.publish_batches:
-            self.pending += output.batch_messages(settings.prefix, clean, network_of)
-        self.pending += output.event_messages(settings.prefix, events)
+        self.pending += self._messages(clean, network_of)
+        self.pending += output.event_messages(self._ledger.settings.prefix, events)
         for event in events:
             what = "a fault began" if event.event == "begin" else "a fault ended"
             log.info(what, device=event.device, quantity=event.quantity, reason=event.reason)
+
+    def repeat_overtaken(self, network_of: Callable[[str, str], str]) -> None:
+        """Rebuilt results follow newer ones. So say the newest again, lest a subscriber be left with an old value."""
+        if recorded := self.recorded:
+            topics = {message.topic for message in self._messages(list(recorded.overtaken.values()), network_of)}
+            self.pending += [message for topic, message in recorded.latest.items() if topic in topics]
 
     def commit(self) -> bool:
         """False while the disk refuses; the messages then stay pending."""
@@ -53,6 +53,16 @@ class Writer:
             self.written += len(self.pending)
             self.pending, self.trouble = [], None
         return True
+
+    def _messages(self, clean: list[output.Clean], network_of: Callable[[str, str], str]) -> list[Outgoing]:
+        settings, messages = self._ledger.settings, []
+        if settings.publish_clean:
+            messages += output.clean_messages(settings.prefix, clean)
+        if settings.publish_values:
+            messages += output.value_messages(settings.prefix, clean)
+        if settings.publish_batches:
+            messages += output.batch_messages(settings.prefix, clean, network_of)
+        return messages
 
     def _without_fills(self, results: list[Result]) -> list[Result]:
         kept = [result for result in results if result.status is not Status.FILLED]

@@ -1,4 +1,4 @@
-"""The state folder: snapshots in HDF5, and the journal and the outbox in SQLite."""
+"""The state folder: snapshots in HDF5, and two queues, the journal and the outbox."""
 
 from reknitd.store.folder import StateFolder
 from reknitd.store.snapshot import FORMAT, Snapshot

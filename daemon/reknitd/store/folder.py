@@ -1,4 +1,8 @@
-"""The state folder: its lock, its identity and its two snapshots."""
+"""The state folder: its lock, its identity and its two snapshots.
+
+The newest snapshot becomes the previous one only if the output broker has all its results. So any result that is still
+owed can be made again from the previous snapshot and the journal.
+"""
 
 import fcntl
 import os
@@ -6,6 +10,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +18,7 @@ import msgspec
 
 from reknitd.errors import Failure
 from reknitd.logs import log
-from reknitd.store import snapshot
+from reknitd.store import migration, snapshot
 from reknitd.store.files import open_private, replacement, set_aside, write_atomically
 from reknitd.store.requests import Requests
 from reknitd.store.snapshot import FORMAT, Damaged, Snapshot
@@ -37,6 +42,7 @@ class StateFolder:
         self._identity = path / "reknit.json"
         self._snapshots = path / "snapshot.h5", path / "snapshot.previous.h5"
         self._held = False
+        self._newest_outbox = 0  # the outbox row of the snapshot last loaded or saved
 
     @contextmanager
     def locked(self) -> Iterator[Self]:
@@ -52,17 +58,34 @@ class StateFolder:
                     raise InUse(f"the state folder {self.path} is in use by a running reknit daemon: stop it first")
                 time.sleep(0.02)
             with self._explained():
-                if not self.identity():
-                    with suppress(PermissionError):  # a mounted volume may belong to someone else
-                        if [entry.name for entry in self.path.iterdir()] == ["lock"]:
-                            self.path.chmod(0o700)
-                    identity = Identity(FORMAT, "reknit" + secrets.token_hex(6))
-                    write_atomically(self._identity, msgspec.json.encode(identity) + b"\n")
+                self._prepare()
             self._held = True
             yield self
         finally:
             self._held = False
             os.close(lock)
+
+    def _prepare(self) -> None:
+        """Give the folder an identity, and bring it to the present format."""
+        identity = self.identity()
+        if not identity or identity.format < FORMAT:
+            client_id = identity.client_id if identity else self._client_id()
+            migration.copy_queues(self.path)
+            write_atomically(self._identity, msgspec.json.encode(Identity(FORMAT, client_id)) + b"\n")
+        migration.delete_old_queues(self.path)
+
+    def _client_id(self) -> str:
+        """That of a restored snapshot, or else a new one."""
+        with suppress(PermissionError):  # a mounted volume may belong to someone else
+            if {entry.name for entry in self.path.iterdir()} <= {"lock", "snapshot.h5"}:
+                self.path.chmod(0o700)
+        restored = next(self._whole_snapshots(), None)
+        if restored and restored.client_id:
+            log.info("resuming the snapshot's broker session", client_id=restored.client_id)
+            return restored.client_id
+        if restored:
+            log.warning("the snapshot has no client id, so the broker's queue is left behind unless `client_id` is set")
+        return "reknit" + secrets.token_hex(6)
 
     def in_use(self) -> bool:
         with self._explained(), suppress(FileNotFoundError), (self.path / "lock").open("rb") as lock:
@@ -78,7 +101,7 @@ class StateFolder:
                 return None
             except msgspec.DecodeError as error:
                 raise Failure(
-                    f"{self._identity} is damaged ({error}): restore it, or delete it to start a new broker session"
+                    f"{self._identity} is damaged ({error}): delete it, and the client id is taken from the snapshot"
                 ) from None
         snapshot.require_known(identity.format, self.path)
         return identity
@@ -96,17 +119,30 @@ class StateFolder:
 
     def load(self) -> Snapshot | None:
         """The newest whole snapshot. The lock's holder also moves damaged ones out of the way."""
-        self.identity()
+        found = next(self._whole_snapshots(), None)
+        self._newest_outbox = found.outbox if found else 0
+        return found
+
+    def load_delivered(self, delivered: int) -> Snapshot | None:
+        """The newest whole snapshot that has no results after that row of the outbox."""
+        return next((found for found in self._whole_snapshots() if found.outbox <= delivered), None)
+
+    def _whole_snapshots(self) -> Iterator[Snapshot]:
+        identity = self.identity()
         with self._explained():
             for path in self._snapshots:
                 try:
-                    return snapshot.decode(path)
+                    found = snapshot.decode(path)
                 except FileNotFoundError:
                     continue
                 except Damaged as damage:
                     kept = set_aside(path) if self._held else path
                     log.error("passing over a damaged snapshot", cause=str(damage), kept=str(kept))
-        return None
+                    continue
+                if identity and found.client_id not in ("", identity.client_id):
+                    log.warning("the snapshot is from another folder; this one keeps its own broker session")
+                    found = replace(found, journal=0, outbox=0, delivered=0)  # rows of that folder's queues
+                yield found
 
     def current(self) -> Snapshot | None:
         """As `load`, after asking a running daemon to save what it knows."""
@@ -117,10 +153,14 @@ class StateFolder:
                 log.warning("using the last snapshot", cause=str(failure))
         return self.load()
 
-    def save(self, state: Snapshot) -> None:
-        newest, previous = self._snapshots
-        with self._explained(), replacement(newest, previous) as file:
-            snapshot.write(state, file)
+    def save(self, state: Snapshot) -> int:
+        """Gives the bytes written."""
+        (newest, previous), identity = self._snapshots, self.identity()
+        with self._explained():
+            with replacement(newest, previous if self._newest_outbox <= state.delivered else None) as file:
+                snapshot.write(replace(state, client_id=identity.client_id if identity else ""), file)
+            self._newest_outbox = state.outbox
+            return newest.stat().st_size
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -1,15 +1,19 @@
 """A snapshot as an HDF5 file.
 
-The dataset `tree` is the whole state in MessagePack. Large arrays are datasets of their own, under `arrays/`; small
-ones stay in the tree, since a dataset costs a fifth of a millisecond and a site may have thousands of networks. The
-attribute `format` is the version of the whole state folder, and `checksum` is a CRC-32 of every dataset.
+Each array under `engine/facts`, and each large one elsewhere, is a compressed dataset that is named by its keys. The
+dataset `tree` is all the rest in MessagePack, since a site may have thousands of networks and a dataset takes far
+longer to make than a small array to pack. The attribute `format` is the version of the whole state folder, and
+`checksum` is a CRC-32 of every dataset.
 """
 
 import io
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
+from urllib.parse import quote
 
 import h5py
 import numpy as np
@@ -17,9 +21,12 @@ from msgspec import msgpack
 
 from reknitd.errors import Failure
 
-FORMAT = 1
+FORMAT = 2
+FACTS = "/engine/facts/"
 LARGE_BYTES = 32_768
-INLINE, DATASET = 1, 2  # MessagePack extension codes
+CHUNK_BYTES = 1 << 20  # what HDF5 caches of a dataset
+LAYOUT = "v110", "v110"  # that of HDF5 1.10: checksums on the metadata, and no index for a dataset of one chunk
+INLINE, NUMBERED, NAMED = 1, 2, 3  # MessagePack extension codes for an array; format 1 numbered its datasets
 
 
 class Damaged(Exception):
@@ -33,6 +40,8 @@ class Snapshot:
     journal: int = 0  # the last journal row that the engine has been fed
     outbox: int = 0  # the last outbox row that it has given
     readings: int = 0  # how many it has been fed in all
+    delivered: int = 0  # the output broker had the results of all outbox rows up to this one
+    client_id: str = ""  # of its folder, so that a restored backup finds the broker's session
 
 
 def require_known(version: int, path: Path) -> None:
@@ -67,34 +76,67 @@ class Unfailing(io.FileIO):
 
 def write(snapshot: Snapshot, target: BinaryIO) -> None:
     """Into an empty file that can also be read."""
-    large: list[np.ndarray] = []
+    datasets: dict[str, np.ndarray] = {}
 
-    def pack(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        if not isinstance(value, np.ndarray) or value.dtype.hasobject:
-            raise TypeError(f"a snapshot cannot hold {type(value).__name__}")
-        if value.nbytes < LARGE_BYTES or value.dtype.kind not in "biuf":
+    def pack(value: Any, name: str) -> Any:
+        if isinstance(value, dict):
+            return {key: pack(part, f"{name}/{link_name(key)}") for key, part in value.items()}
+        if isinstance(value, list | tuple):
+            return [pack(part, f"{name}/{place}") for place, part in enumerate(value)]
+        if not isinstance(value, np.ndarray):
+            return value.item() if isinstance(value, np.generic) else value
+        if value.dtype.hasobject or value.dtype.names:
+            raise TypeError(f"a snapshot cannot hold an array of {value.dtype}")
+        wanted = value.nbytes >= LARGE_BYTES or name.startswith(FACTS)
+        if not (wanted and value.ndim and value.dtype.kind in "biuf"):
             return msgpack.Ext(INLINE, msgpack.encode((value.dtype.str, value.shape, value.tobytes())))
-        large.append(np.ascontiguousarray(value))
-        return msgpack.Ext(DATASET, str(len(large) - 1).encode())
+        datasets[name] = np.ascontiguousarray(value)
+        return msgpack.Ext(NAMED, name.encode())
 
-    tree = np.frombuffer(msgpack.encode(vars(snapshot), enc_hook=pack), np.uint8)
-    with Unfailing(target.fileno(), "r+", closefd=False) as stream, h5py.File(stream, "w") as file:
-        file["tree"] = tree
-        for number, array in enumerate(large):
-            file[f"arrays/{number}"] = array
-        file.attrs.update(format=FORMAT, arrays=len(large), checksum=checksum([tree, *large]))
+    tree = np.frombuffer(msgpack.encode(pack(vars(snapshot), "")), np.uint8)
+    datasets = {"/tree": tree} | datasets
+    with Unfailing(target.fileno(), "r+", closefd=False) as stream, h5py.File(stream, "w", libver=LAYOUT) as file:
+        add_datasets(file, datasets)
+        file.attrs.update(format=FORMAT, checksum=checksum(datasets.values()))
     if stream.error:
         raise stream.error
 
 
+@lru_cache(1024)
+def link_name(key: object) -> str:
+    """A key as one level of a dataset's name."""
+    return {"": "%", ".": "%2E"}.get(text := str(key)) or quote(text, safe=" ")
+
+
+def add_datasets(file: h5py.File, datasets: dict[str, np.ndarray]) -> None:
+    """Through h5py's low-level interface, which makes a small dataset in under half the time."""
+    links, layout = h5py.h5p.create(h5py.h5p.LINK_CREATE), h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    links.set_create_intermediate_group(True)
+    layout.set_deflate(1)  # no shuffle: readings have few digits, so whole values recur
+    for name, array in datasets.items():
+        if not array.size:
+            file[name] = array
+            continue
+        chunks = -(-array.nbytes // CHUNK_BYTES)
+        layout.set_chunk((-(-len(array) // chunks), *array.shape[1:]))
+        kind, space = h5py.h5t.py_create(array.dtype, logical=True), h5py.h5s.create_simple(array.shape)
+        dataset = h5py.h5d.create(file.id, name.encode(), kind, space, layout, links)
+        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, array)
+
+
 def decode(path: Path) -> Snapshot:
     """Raises `Damaged` for bad content, and `OSError` only when the file cannot be opened."""
+    datasets: list[np.ndarray] = []
+
+    def read(name: bytes) -> np.ndarray:
+        dataset = h5py.h5d.open(file.id, name)
+        datasets.append(array := np.empty(dataset.shape, dataset.dtype))
+        dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+        return array
 
     def unpack(code: int, data: memoryview) -> np.ndarray:
-        if code == DATASET:
-            return large[int(bytes(data))]
+        if code != INLINE:
+            return read(b"arrays/" + data if code == NUMBERED else bytes(data))
         dtype, shape, content = msgpack.decode(data)
         return np.frombuffer(content, dtype).reshape(shape).copy()
 
@@ -102,18 +144,17 @@ def decode(path: Path) -> Snapshot:
         try:
             with h5py.File(stream, "r") as file:
                 require_known(int(file.attrs["format"]), path)
-                tree = file["tree"][()]
-                large: list[np.ndarray] = [file[f"arrays/{number}"][()] for number in range(file.attrs["arrays"])]
-                if file.attrs["checksum"] != checksum([tree, *large]):
+                fields = msgpack.decode(read(b"tree").data, ext_hook=unpack)
+                if file.attrs["checksum"] != checksum(datasets):
                     raise ValueError("its checksum is wrong")
-            return Snapshot(**msgpack.decode(tree.data, ext_hook=unpack))
+            return Snapshot(**fields)
         except (Failure, MemoryError):
             raise
         except Exception as error:  # HDF5 reports damage under many types
             raise Damaged(f"{path.name} is damaged: {error}") from error
 
 
-def checksum(arrays: list[np.ndarray]) -> int:
+def checksum(arrays: Iterable[np.ndarray]) -> int:
     total = 0
     for array in arrays:
         total = zlib.crc32(array.data, zlib.crc32(f"{array.dtype.str}{array.shape}".encode(), total))
