@@ -7,6 +7,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from tests.support.brokers import MOSQUITTO, ROOMY, Embedded, Mosquitto
 from tests.support.daemons import Daemon
+from tests.support.relay import Relay
 
 
 @pytest.fixture
@@ -31,6 +32,14 @@ def broker(tmp_path):
     broker = (Mosquitto(tmp_path / "broker") if MOSQUITTO else Embedded()).start()
     yield broker
     broker.close()
+
+
+@pytest.fixture
+def start_relay():
+    made = []
+    yield lambda broker, **rules: made.append(Relay(broker, **rules)) or made[-1]
+    for relay in made:
+        relay.close()
 
 
 @pytest.fixture

@@ -220,8 +220,8 @@ def anchored(values: dict[str, Any], path: Path) -> dict[str, Any]:
         values["topics"] = values.pop("topic")
     for table in (values, values.get("output")):
         for key in PATH_KEYS:
-            if isinstance(table, dict) and isinstance(table.get(key), str):
-                table[key] = path.absolute().parent / Path(table[key]).expanduser()
+            if isinstance(table, dict) and isinstance(table.get(key), str) and not table[key].startswith("~"):
+                table[key] = path.absolute().parent / table[key]
     return values
 
 

@@ -204,3 +204,35 @@ def test_a_frozen_daemon_or_broker_makes_no_sensor_missing(start_mosquitto, star
             thaw.start()
     until(lambda: len(out.clean()) >= len(sent))
     assert [it for it in out.clean() if it["raw"] is None] == []
+
+
+def test_a_second_daemon_with_our_prefix_says_so_and_its_leaving_is_put_right(broker, start_daemon):
+    out = broker.subscribe("reknit/status")
+    first = start_daemon(broker)
+    until(lambda: out.messages)
+    second = start_daemon(broker, ready=False)
+    for end in (second.stop, second.kill):
+        until(lambda: "another reknit already publishes under the prefix reknit" in second.get("/readyz")[1])
+        first.wait_log("another reknit publishes under our prefix")
+        assert first.ready
+        out.messages.clear()
+        end()
+        until(lambda: out.payloads("reknit/status")[-2:] == [b"offline", b"online"])
+        second.start(ready=False)
+    until(lambda: "another reknit" in second.get("/readyz")[1])
+    first.stop()
+    second.wait_ready()
+
+
+def test_a_burst_does_not_overflow_a_stock_queue_for_a_subscriber(start_mosquitto, start_daemon):
+    source, sink = start_mosquitto(), start_mosquitto("", start=False)
+    daemon = start_daemon(source, f'[output]\nbroker = "{sink.url}"', faulty=True)
+    daemon.fault("trainer", "hang")
+    fields = {f"level{n}": n for n in range(50)}
+    source.publish_all((f"site/room{room}", {"ts": site.START} | fields) for room in range(160))
+    until(lambda: daemon.metric("reknit_outbox_messages") == 8000)
+    daemon.process.send_signal(signal.SIGSTOP)
+    out = sink.start().subscribe("reknit/clean/#")
+    daemon.process.send_signal(signal.SIGCONT)
+    until(lambda: len(out.messages) == 8000 or "being dropped" in sink.log)
+    assert "being dropped" not in sink.log

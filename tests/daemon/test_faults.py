@@ -1,13 +1,19 @@
 """Faults inside the daemon: the trainer, a decoder, the engine, the wall clock."""
 
+import os
+import signal
 import socket
 import time
 from contextlib import ExitStack
 from datetime import datetime
+from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support import site, until
+from reknitd.service.watchdog import Watchdog
+from reknitd.web.observed import Observed
+from tests.support import PATIENCE, site, until
 
 
 def test_the_old_model_serves_whatever_the_trainer_does(broker, start_daemon):
@@ -101,4 +107,66 @@ def test_slow_http_clients_do_not_stall_the_stream(broker, start_daemon):
         broker.publish_all(sent := site.messages(range(10)))
         until(lambda: not site.unanswered(sent, out.clean()))
         assert daemon.ready
+        assert daemon.stop() == 0
+
+
+def test_a_worker_that_spins_fails_the_health_check_and_the_watchdog(start_mosquitto, start_daemon):
+    broker = start_mosquitto(start=False)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0reknit{broker.port}")
+        env = {"NOTIFY_SOCKET": f"@reknit{broker.port}"}
+        daemon = start_daemon(broker, env=env, faulty=True, start=False)
+        daemon.fault("stalled seconds", 3)
+        daemon.start(ready=False)
+        systemd.settimeout(PATIENCE)
+        for _ in range(8):  # four seconds with the broker away
+            while systemd.recv(4096) != b"WATCHDOG=1":
+                pass
+        out = broker.start().subscribe()
+        daemon.wait_ready()
+        assert "no progress" not in daemon.log
+
+        daemon.fault("engine busy")
+        broker.publish_all(sent := site.messages([0]))
+        while not systemd.recv(4096).startswith(b"STATUS=readings are not being answered"):
+            pass
+        assert daemon.get("/healthz")[0] == 503
+        daemon.wait_log("makes no progress thread='worker'")
+        systemd.settimeout(1)
+        with pytest.raises(TimeoutError):
+            systemd.recv(4096)
+
+        daemon.fault("engine busy", None)
+        until(lambda: not site.unanswered(sent, out.clean()) and daemon.get("/healthz")[0] == 200)
+
+
+def test_a_worker_that_turns_must_also_read_unless_it_is_blocked(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(time, "monotonic", lambda: clock.now)
+    part = SimpleNamespace(turned=0.0, unread=0, connected=True)
+    watchdog = Watchdog([Thread(name=it) for it in ("intake", "worker", "publisher")], part, part, part)
+    observed = Observed(None, backlog_messages=5)
+
+    def healthy_a_minute_later(read=0, blocked=False):
+        clock.now = part.turned = clock.now + 60
+        part.unread -= read
+        return watchdog.check(observed, blocked)
+
+    assert healthy_a_minute_later(read=1)
+    assert healthy_a_minute_later(blocked=True)
+    assert not healthy_a_minute_later()
+    observed.backlog_messages = 0
+    assert healthy_a_minute_later()
+
+
+def test_no_reload_keeps_the_daemon_from_reloading_or_stopping(broker, start_daemon):
+    daemon = start_daemon(broker)
+    for key, path, cause in [("password_file", "~nobody-here/pw", "no such user"), ("ca_file", "a\\u0000", "NUL")]:
+        daemon.reload(f'[output]\nbroker = "{broker.url}"\n{key} = "{path}"')
+        assert cause in daemon.log
+    assert "Traceback" not in daemon.log
+    daemon.config.unlink()
+    os.mkfifo(daemon.config)
+    daemon.process.send_signal(signal.SIGHUP)
+    with daemon.config.open("w"):  # the reload is now reading it, and waits
         assert daemon.stop() == 0

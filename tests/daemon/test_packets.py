@@ -30,10 +30,10 @@ def by_paho(modern, topic, payload, qos, retain, note=None):
 
 
 @quick
-@given(st.booleans(), topics, payloads, st.booleans())
-def test_we_write_what_paho_writes(modern, topic, payload, retain):
-    packet, number = by_paho(modern, topic, payload, 1, retain)
-    assert publish_packet(topic, payload, number, retain, modern) == packet
+@given(st.booleans(), topics, payloads, st.integers(0, 1), st.booleans())
+def test_we_write_what_paho_writes(modern, topic, payload, qos, retain):
+    packet, number = by_paho(modern, topic, payload, qos, retain)
+    assert publish_packet(topic, payload, number * qos, retain, modern) == packet
 
 
 @quick

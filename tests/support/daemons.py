@@ -13,11 +13,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import PATIENCE, free_port, until
 
 ROOT = Path(__file__).parents[2]
+SOURCES = (ROOT / "core", ROOT / "daemon", ROOT)  # of this checkout, whichever one is installed
 
 
 def environment(extra=None):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(("REKNIT_", "NOTIFY_SOCKET"))}
-    return inherited | {"PYTHONPATH": str(ROOT)} | (extra or {})
+    return inherited | {"PYTHONPATH": os.pathsep.join(map(str, SOURCES))} | (extra or {})
 
 
 def reknit(*arguments, env=None):

@@ -69,22 +69,33 @@ def install():
     from reknit.stream.engine import Engine
     from reknitd.formats import Decoder
     from reknitd.service import supervisor
-    from reknitd.store.spool import Spool
+    from reknitd.store.spool import DiskError, Spool
     from reknitd.trainer import ProcessTrainer
+    from reknitd.web import observed
 
     supervisor.ProcessTrainer = type(
         "FaultyTrainer",
         (ProcessTrainer,),
         {"__init__": functools.partialmethod(ProcessTrainer.__init__, function=faulty_train)},
     )
+    observed.STALLED_SECONDS = float(fault("stalled seconds") or observed.STALLED_SECONDS)
     real_ns = time.time_ns
     time.time_ns = lambda: real_ns() + int(fault("clock") or 0) * 10**9
     time.time = lambda: time.time_ns() / 1e9
 
     @before(Spool, "append")
-    def slow_disk(self, batch, messages):
+    def count_journalled(self, batch, messages):
         if (count := fault("journalled")) and threading.current_thread().name == "intake":
             Path(os.environ["FAULTS"], "journalled").write_text(str(int(count) + messages))
+
+    @before(Spool, "sync")
+    def slow_sync(self):
+        if threading.current_thread().name == "intake":
+            if fault("sync fails") is not None:
+                raise DiskError("cannot sync")
+            if (count := fault("synced")) is not None:
+                Path(os.environ["FAULTS"], "new count").write_text(str(int(count) + 1))
+                Path(os.environ["FAULTS"], "new count").replace(Path(os.environ["FAULTS"], "synced"))
         time.sleep(float(fault("slow disk") or 0))
 
     @before(Decoder, "decode")

@@ -1,7 +1,6 @@
 """`reknit check`."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from reknitd.cli import flags
@@ -33,31 +32,47 @@ def check(
 
 
 def try_all(settings: "Settings") -> list[str]:
-    """Prints each trial, and gives those that failed."""
+    """Prints each trial, and gives those that failed. A trial gives what it found, and then any warnings."""
     print("ok      settings")
-    trials: dict[str, Callable[[Settings], str]] = {"broker": try_broker, "state folder": try_folder}
+    trials: dict[str, Callable[[Settings], list[str]]] = {"broker": try_broker, "state folder": try_folder}
     if settings.output:
-        trials["output broker"] = partial(try_broker, output=True)
+        trials["output broker"] = try_output
     failed = []
     for name, trial in trials.items():
         try:
-            print(f"ok      {name}: {trial(settings)}")
+            found, *warnings = trial(settings)
+            print(f"ok      {name}: {found}", *(f"WARNING {name}: {warning}" for warning in warnings), sep="\n")
         except Failure as failure:
             print(f"FAILED  {name}: {failure}")
             failed.append(name)
     return failed
 
 
-def try_broker(settings: "Settings", output: bool = False) -> str:
+def try_broker(settings: "Settings") -> list[str]:
     from reknitd.mqtt.probe import visit
+    from reknitd.mqtt.terms import input_shortfalls, try_session
 
-    where = (settings.sink, (), settings.sink_credential) if output else (settings.source, settings.topics, "password")
-    with visit(*where) as link:
+    with visit(settings.source, settings.topics) as link:
         granted = f"subscribed to {', '.join(link.granted)}" if link.granted else "no topic is set"
-        return f"{link.address}, MQTT {'5' if link.modern else '3.1.1'}" + ("" if output else f", {granted}")
+    warnings = input_shortfalls(link) + (try_session(settings.source) if link.modern else [])
+    warnings += [] if settings.output else try_output(settings)[1:]
+    return [f"{link.address}, MQTT {'5' if link.modern else '3.1.1'}, {granted}", *warnings]
 
 
-def try_folder(settings: "Settings") -> str:
+def try_output(settings: "Settings") -> list[str]:
+    from dataclasses import replace
+
+    from reknitd.mqtt.probe import visitor
+    from reknitd.mqtt.spelling import probe_topic
+    from reknitd.mqtt.terms import open_with_will, output_shortfalls
+
+    role = replace(visitor(settings.sink_credential), will=(probe_topic(settings.prefix), b""))
+    link = open_with_will(settings.sink, role)
+    link.close(goodbye=True)
+    return [f"{link.address}, MQTT {'5' if link.modern else '3.1.1'}", *output_shortfalls(link)]
+
+
+def try_folder(settings: "Settings") -> list[str]:
     import shutil
     import tempfile
 
@@ -77,7 +92,7 @@ def try_folder(settings: "Settings") -> str:
     if free < LOW_SPACE_BYTES:
         raise Failure(f"the disk of {folder.path} is nearly full: {free >> 20} MB are free")
     if nearest != folder.path:
-        return f"{folder.path} will be created; {free >> 20} MB free"
+        return [f"{folder.path} will be created; {free >> 20} MB free"]
     if folder.in_use():
-        return f"{folder.path} is in use by a running daemon; {free >> 20} MB free"
-    return f"{folder.path} has {'a' if folder.load() else 'no'} snapshot to resume from; {free >> 20} MB free"
+        return [f"{folder.path} is in use by a running daemon; {free >> 20} MB free"]
+    return [f"{folder.path} has {'a' if folder.load() else 'no'} snapshot to resume from; {free >> 20} MB free"]

@@ -24,33 +24,40 @@ def run(
     from threading import Thread
 
     # A handler may interrupt code that holds a lock, so it only queues; and it is set before the slow imports.
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda number, frame: signals.put(number))
+    # Each queue has a thread of its own, so that nothing in a reload can keep us from stopping.
+    stops: SimpleQueue[int] = SimpleQueue()
+    reloads: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, frame: stops.put(number))
+    signal.signal(signal.SIGHUP, lambda number, frame: reloads.put(number))
 
     from reknitd import logs, systemd
-    from reknitd.errors import BadInput
+    from reknitd.errors import Failure
     from reknitd.service import Service
     from reknitd.settings import Settings, load
 
     def read_settings() -> Settings:
         return load(config, broker=broker, topics=topic, state=state, http=http)
 
-    def obey_signals() -> None:
-        while signals.get() == signal.SIGHUP:
+    def stop_when_told() -> None:
+        stops.get()
+        service.stop()
+
+    def reload_when_told() -> None:
+        while reloads.get():
             systemd.notify("RELOADING=1")
             try:
                 service.reload(read_settings())
                 logs.configure(service.settings.log_level, service.settings.log_format)
-            except BadInput as error:
-                logs.log.error("keeping the old settings", cause=str(error))
+            except Exception as error:
+                logs.log.error("keeping the old settings", cause=str(error), exc_info=not isinstance(error, Failure))
             systemd.notify("READY=1")
-        service.stop()
 
     gc.freeze()  # what was imported need never be searched for garbage
     os.umask(0o077)
     sys.setswitchinterval(SWITCH_SECONDS)
     service = Service(read_settings())
     logs.configure(service.settings.log_level, service.settings.log_format)
-    Thread(target=obey_signals, name="signals", daemon=True).start()
+    Thread(target=stop_when_told, name="stop", daemon=True).start()
+    Thread(target=reload_when_told, name="reload", daemon=True).start()
     service.run()

@@ -13,10 +13,15 @@ from reknit.stream.records import SECOND, Delivery
 from reknitd.errors import Failure
 from reknitd.formats import Reason
 from reknitd.logs import log
+from reknitd.mqtt.acks import Acks
+from reknitd.mqtt.backlog import Backlog
 from reknitd.mqtt.keeper import Keeper
 from reknitd.mqtt.link import Link, Role
 from reknitd.mqtt.messages import Message, wall_clock
-from reknitd.mqtt.pacing import Backlog, Pacer
+from reknitd.mqtt.pacing import Pacer
+from reknitd.mqtt.packets import DUP, RETAIN
+from reknitd.mqtt.terms import input_shortfalls
+from reknitd.mqtt.window import Window
 from reknitd.output import own_topics
 from reknitd.settings import Settings
 from reknitd.store import StateFolder
@@ -27,6 +32,7 @@ IDLE_SECONDS = 0.25
 STALL_SECONDS = 2.0  # a turn this slow, an answer this late or a clock jump this large is a break in listening
 QUIET_SECONDS = 0.5  # after this much silence, and each time it has doubled, ask whether the broker is still there
 RESUBSCRIBE_SECONDS = 10.0
+SETTLE_SECONDS = 1.0  # readiness waits this long for the end of a backlog, so that what is sent next counts as live
 HELD_BYTES = 32 << 20  # kept in memory, unacknowledged, while the disk refuses them
 TOO_LARGE = "the payload is over max_payload_bytes"
 MESSAGE_BYTES = 300  # what a held message costs beyond its payload
@@ -51,6 +57,7 @@ class Intake(Keeper):
         journal: Spool[list[Message]],
         observed: Observed,
         has_room: Callable[[], bool],
+        saved_time: Callable[[], float | None],
         on_turn: Callable[[], None],
     ) -> None:
         super().__init__()
@@ -64,7 +71,7 @@ class Intake(Keeper):
         self._has_room, self._on_turn = has_room, on_turn
         self._own = own_topics(settings.prefix)
         self._pending: list[Message] = []
-        self._acks: list[bytes] = []
+        self._acks, self._window = Acks(journal, saved_time), Window()
         self._held_bytes = 0
         self._retry_time = self._asked = 0.0
         self._silent_at: int | None = None  # the count of messages when we subscribed, until that is reported
@@ -75,7 +82,7 @@ class Intake(Keeper):
         self._backlog = Backlog()
 
     def connect(self) -> Link:
-        self._backlog.begin()
+        self._backlog = Backlog()
         return Link.open(self.settings.source, self._role, self._on_message, self.settings.decoding.max_payload_bytes)
 
     def serve(self, link: Link) -> None:
@@ -85,38 +92,47 @@ class Intake(Keeper):
         self._label(0)
         self._subscribe(link)
         while not self.stopping.is_set() and self.settings.same_intake(settings):
-            came = self._listen(link, 0 if self._pending and not self.disk_trouble else IDLE_SECONDS)
+            came = self._listen(link, self._idle_seconds(link))
             if came and self._pending:
                 self._patience = QUIET_SECONDS
-                pacer.gather(self._pending, lambda timeout: self._listen(link, timeout))
-                self._commit(link)
+                pacer.gather(self._acks.owed or self._pending, lambda timeout: self._listen(link, timeout))
+                self._commit()
                 pacer.committed()
             else:
-                self._commit(link)
+                self._commit()
+            if not self._backlog.measuring and self._acks.due(1 if self._backlog.active else self._window.size):
+                self._on_turn()  # results do not wait for the sync
+                self._acknowledge(link)
             while self.requests:
                 link.client.publish(*self.requests.popleft())
             if not link.subscribing:
-                self._tend_subscriptions(link)
                 self._probe(link)
+                self._tend_subscriptions(link)
             self._move_horizon(link)
-        self._commit(link)
+            if not self._backlog.active:
+                self._window.measure(settings, self._acks.count)
+        self._commit()
+        self._acknowledge(link)
 
     def offline(self) -> None:
         """Pending acks are dropped, since an old one could acknowledge a new message. Those messages come again."""
         self.subscribed = False
         self._label(0)
-        self._commit(None)
-        if (gone := len(self._pending) - len(self._acks)) > 0:
+        self._window.forget()
+        self._commit()
+        self._acks.owed.clear()
+        self._acknowledge(None)
+        if gone := sum(not message.number for message in self._pending):
             self._observed.dropped["disk_full"] += gone
-        self._pending, self._acks, self._held_bytes = [], [], 0
+        self._pending, self._held_bytes = [], 0
         self._break()
         self.horizon = Horizon(wall_clock(), self._journal.last, self._breaks)
         self._on_turn()
 
-    def _on_message(self, name: bytes, payload: bytes | None, ack: bytes, retained: bool) -> None:
+    def _on_message(self, name: bytes, payload: bytes | None, ack: bytes, flags: int) -> None:
         if ack:
-            self._acks.append(ack)
-        topic = name.decode(errors="replace")
+            self._acks.owe(ack)
+        topic, number = name.decode(errors="replace"), int.from_bytes(ack[2:])
         if topic.startswith(self._own):
             return
         self._observed.messages += 1
@@ -124,16 +140,31 @@ class Intake(Keeper):
             self._observed.skip(topic, Reason.LIMIT.value, TOO_LARGE, True)
             log.warning("skipped a message", reason=Reason.LIMIT.value, topic=topic, cause=TOO_LARGE)
             return
+        if flags & DUP and self._acks.journalled(number, topic, payload):
+            self._observed.dropped["repeat"] += 1
+            return
         self._held_bytes += len(payload) + MESSAGE_BYTES
         # Distinct times keep two timeless readings of one sensor apart.
         now = wall_clock()
         self._arrival = now if now > self._arrival or now < self._arrival - SECOND else self._arrival + 1
-        delivery = Delivery.RETAINED if retained else Delivery.LIVE
-        self._pending.append(Message(topic, payload, self._arrival, delivery))
+        delivery = Delivery.RETAINED if flags & RETAIN else Delivery.LIVE
+        self._pending.append(Message(topic, payload, self._arrival, delivery, False, number))
+
+    def _idle_seconds(self, link: Link) -> float:
+        if self.disk_trouble:
+            return IDLE_SECONDS
+        if self._pending:
+            return 0
+        if self._backlog.active and not link.pings and not link.subscribing:
+            return min(IDLE_SECONDS, self._backlog.patience)
+        return IDLE_SECONDS
 
     def _listen(self, link: Link, timeout: float) -> bool:
         known, full = len(self._pending), self._held_bytes > HELD_BYTES
+        owed, waited = self._acks.count, link.waited
         came = link.exchange(timeout, read=not full)
+        if self._backlog.active:
+            self._backlog.note(link, len(self._pending) - known, self._acks.count - owed, link.waited - waited)
         now = time.monotonic()
         offset = time.time() - now
         if full or now - self.turned > STALL_SECONDS:
@@ -151,7 +182,6 @@ class Intake(Keeper):
     def _label(self, known: int) -> None:
         """Say of the messages that have just come whether they waited at the broker."""
         if self._backlog.active:
-            self._backlog.count += len(self._pending) - known
             for message in self._pending[known:]:
                 if message.delivery is Delivery.LIVE:
                     message.delivery = Delivery.BACKLOG
@@ -163,34 +193,43 @@ class Intake(Keeper):
         self._breaks += 1
         self._broken = True
 
-    def _commit(self, link: Link | None) -> None:
-        if self._pending:
-            if self.disk_trouble and time.monotonic() < self._retry_time:
-                return
-            try:
-                if not self._has_room():
-                    raise DiskError("the journal and the outbox have reached max_disk_bytes")
-                self._journal.append(self._pending, len(self._pending))
-            except DiskError as error:
-                if not self.disk_trouble:
-                    log.error("cannot store readings, so none is acknowledged until that clears", cause=str(error))
-                self.disk_trouble, self._retry_time = str(error), time.monotonic() + IDLE_SECONDS
-                return
-            if self.disk_trouble:
-                log.info("storing readings again")
-                self.disk_trouble = None
-                self._backlog.begin()
+    def _commit(self) -> None:
+        """Hand what has come to the worker. From here on it survives a kill, though not yet a power cut."""
+        if self._pending and self._store(self._append):
             self.committed += len(self._pending)
             self._pending, self._held_bytes = [], 0
-        if link and self._acks:
-            link.send(b"".join(self._acks))
-            self._acks.clear()
+
+    def _append(self) -> None:
+        if not self._has_room():
+            raise DiskError("the journal and the outbox have reached max_disk_bytes")
+        self._acks.append(self._pending)
+
+    def _acknowledge(self, link: Link | None) -> None:
+        if not self._pending and self._store(self._acks.sync) and link:
+            link.send(self._acks.take())
+
+    def _store(self, write: Callable[[], None]) -> bool:
+        """False while the disk refuses."""
+        if self.disk_trouble and time.monotonic() < self._retry_time:
+            return False
+        try:
+            write()
+        except DiskError as error:
+            if not self.disk_trouble:
+                log.error("cannot store readings, so none is acknowledged until that clears", cause=str(error))
+            self.disk_trouble, self._retry_time = str(error), time.monotonic() + IDLE_SECONDS
+            return False
+        if self.disk_trouble:
+            log.info("storing readings again")
+            self.disk_trouble = None
+            self._backlog.begin()
+        return True
 
     def _probe(self, link: Link) -> None:
-        """Ping to end a round of the backlog, or to tell a quiet network from a dead connection."""
+        """Ping to find the end of the backlog, or to tell a quiet network from a dead connection."""
         if link.pings:
             return
-        if not self._acks and self._backlog.another_round():
+        if not self.disk_trouble and self._backlog.wants_ping(link):
             link.ping()
         elif time.monotonic() - link.heard > self._patience:
             link.ping()
@@ -216,9 +255,9 @@ class Intake(Keeper):
         self._asked, self._silent_at = time.monotonic(), self._observed.messages
 
     def _tend_subscriptions(self, link: Link) -> None:
-        if not self.subscribed:
-            self._confirm(link)
         waited = time.monotonic() - self._asked
+        if not self.subscribed and (waited > SETTLE_SECONDS or not self._backlog.active):
+            self._confirm(link)
         if not self.subscribed and waited > RESUBSCRIBE_SECONDS:
             link.subscribe(link.denied)
             self._asked = time.monotonic()
@@ -228,13 +267,13 @@ class Intake(Keeper):
 
     def _confirm(self, link: Link) -> None:
         if link.denied:
-            trouble = f"the broker denied the subscription to {', '.join(link.denied)}"
+            trouble = f"the broker {link.denial}"
             if trouble != self.trouble:
                 log.error("the broker denied a subscription; retrying", topics=link.denied)
             self.trouble = trouble
             return
-        if lossy := [name for name, code in link.granted.items() if code.value == 0]:
-            log.warning("the broker grants only QoS 0, so it keeps nothing for us while we are away", topics=lossy)
+        for shortfall in input_shortfalls(link):
+            log.warning("the input broker offers less than asked", cause=shortfall)
         log.info("subscribed", topics=list(link.granted), session="resumed" if link.session_present else "new")
         self._remember(set(link.granted))
         self.subscribed, self.trouble = True, None

@@ -21,6 +21,7 @@ class Keeper(ABC):
         self.turned = time.monotonic()
         self.connected = False
         self.connections = 0
+        self.searching = False  # for a message that makes the broker hang up, so that lost connections are expected
         self.trouble: str | None = f"connecting to the {self.name} broker"
 
     @abstractmethod
@@ -59,7 +60,7 @@ class Keeper(ABC):
                 log.warning("no connection; retrying", side=self.name, cause=trouble)
             self.trouble = trouble
             if link:
-                brief = brief + 1 if time.monotonic() - link.opened < BRIEF_SECONDS else 0
+                brief = brief + 1 if time.monotonic() - link.opened < BRIEF_SECONDS and not self.searching else 0
                 retry = FIRST_RETRY if brief < FLAPS else retry
                 if brief == FLAPS:
                     log.error("the connection keeps dropping: does another client use our client id?", side=self.name)

@@ -4,9 +4,10 @@ import select
 import socket
 import ssl
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from paho.mqtt.client import ConnectFlags, WebsocketConnectionError
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -22,6 +23,7 @@ from reknitd.mqtt.wire import BufferedClient
 ANSWER_SECONDS = 5.0
 SESSION_SECONDS = 30 * 86400  # how long the broker is asked to queue for us while we are away
 PING_EARLY = 0.6  # of the keepalive time, which leaves room for a slow turn
+FILTERS_AT_ONCE = 8  # the most that AWS IoT Core takes in one SUBSCRIBE
 BAD_LOGIN = ("Bad user name or password", "Not authorized")
 BAD_VERSION = ("Unsupported protocol version", "Malformed packet", "Protocol error", "Unspecified error")
 
@@ -38,6 +40,24 @@ class Rejected(LinkError):
     """The broker understood, and said no."""
 
 
+class BadLogin(Rejected):
+    pass
+
+
+class Silent(LinkError):
+    """The connection stands, and the broker does not answer."""
+
+
+class Terms(NamedTuple):
+    """How a broker lets us publish."""
+
+    qos: int
+    retain: bool
+
+
+FULL_TERMS = Terms(1, True)
+
+
 @dataclass(frozen=True)
 class Role:
     """Who connects."""
@@ -46,6 +66,7 @@ class Role:
     persistent: bool = False
     will: tuple[str, bytes] | None = None
     credential: str = "password"  # the systemd credential that holds its password
+    terms: Terms = FULL_TERMS  # the most that it asks for, in its will too
 
 
 class Link:
@@ -55,12 +76,16 @@ class Link:
         self.session_present = False
         self.limits = Properties(PacketTypes.CONNACK)  # type: ignore[no-untyped-call]
         self.heard = self.opened = self.pinged = time.monotonic()
-        self.pings = 0  # sent and not yet answered
+        self.terms = role.terms
+        self.waited = 0.0  # seconds spent waiting for the broker
+        self.round_trip = ANSWER_SECONDS  # the shortest that a ping has taken
+        self._pings: deque[tuple[float, list[int]]] = deque()  # unanswered, each with the messages that it confirms
+        self._unconfirmed: list[int] = []
         self.unpacker = Unpacker(modern, self._on_other)
         self._keepalive = options.keepalive
         self.granted: dict[str, ReasonCode] = {}
         self._subscribing: dict[int | None, Sequence[str]] = {}
-        self._role = role
+        self.role = role
         self._verdict: ReasonCode | None = None
         self._farewell = "the broker closed the connection"
         self.client = client = BufferedClient(
@@ -79,7 +104,7 @@ class Link:
         if self.address.secure:
             client.tls_set_context(options.tls())
         if role.will:
-            client.will_set(*role.will, qos=1, retain=True)
+            client.will_set(*role.will, *role.terms)
 
     @classmethod
     def open(
@@ -102,11 +127,16 @@ class Link:
             return cls.open(options, role, on_message, largest, modern=False)
         return link
 
-    def subscribe(self, filters: Sequence[str], stale: Sequence[str] = ()) -> None:
-        """At QoS 1: QoS 2 would add round trips and nothing else, since repeats are dropped anyway."""
-        if stale:  # first, so that the answer to the subscription vouches for it: not every broker answers this
-            self.client.unsubscribe(list(stale))
-        self._subscribing[self.client.subscribe([(name, 1) for name in filters])[1]] = filters
+    def subscribe(self, filters: Sequence[str], stale: Sequence[str] = (), qos: int = 1) -> None:
+        """At QoS 1 at most: QoS 2 would add round trips and nothing else, since repeats are dropped anyway."""
+        for name in stale:  # first, so that the answer to the subscription vouches for it: not every broker answers
+            if self._lacks(name) is None:
+                self.client.unsubscribe(name)
+        self.granted |= {name: code for name in filters if (code := self._lacks(name)) is not None}
+        filters = [name for name in filters if self._lacks(name) is None]
+        for start in range(0, len(filters), FILTERS_AT_ONCE):
+            some = filters[start : start + FILTERS_AT_ONCE]
+            self._subscribing[self.client.subscribe([(name, qos) for name in some])[1]] = some
 
     @property
     def subscribing(self) -> bool:
@@ -116,11 +146,32 @@ class Link:
     def denied(self) -> list[str]:
         return [name for name, code in self.granted.items() if code.is_failure]
 
+    @property
+    def denial(self) -> str:
+        filters = ", ".join(f"{name} ({str(self.granted[name]).lower()})" for name in self.denied)
+        return f"denied the subscription to {filters}"
+
+    @property
+    def reports_denials(self) -> bool:
+        """Otherwise a message that the broker denies is acknowledged like any other."""
+        return self.modern and self.terms.qos > 0
+
+    @property
+    def pings(self) -> int:
+        """Sent and not yet answered."""
+        return len(self._pings)
+
     def publish(self, topic: str, payload: bytes, number: int, retain: bool) -> None:
-        self.client.unsent += publish_packet(topic, payload, number, retain, self.modern)
+        """At QoS 0 the answer to the next ping stands for the ack: the broker has then read the message."""
+        qos, retains = self.terms
+        self.client.unsent += publish_packet(topic, payload, number * qos, retain and retains, self.modern)
+        if not qos:
+            self._unconfirmed.append(number)
 
     def ping(self) -> None:
-        self.pings, self.pinged = self.pings + 1, time.monotonic()
+        self.pinged = time.monotonic()
+        self._pings.append((self.pinged, self._unconfirmed))
+        self._unconfirmed = []
         self.client.unsent += PING
 
     def send(self, packets: bytes = b"") -> None:
@@ -135,7 +186,9 @@ class Link:
         client = self.client
         if time.monotonic() - self.pinged > self._keepalive * PING_EARLY:
             if self.pings > 1 and read and time.monotonic() - self.heard > self._keepalive:
-                raise LinkError("the broker has stopped answering")
+                raise Silent("the broker has stopped answering")
+            self.ping()
+        elif self._unconfirmed:
             self.ping()
         self.send()
         if not (stream := client.socket()):
@@ -144,8 +197,12 @@ class Link:
         poll.register(stream.fileno(), select.POLLIN * read | select.POLLOUT * bool(client.unsent))
         if wake:
             poll.register(wake, select.POLLIN)
-        if not client.has_decrypted() and stream.fileno() not in dict(poll.poll(timeout * 1000)):
-            return False
+        if not client.has_decrypted():
+            began = time.monotonic()
+            ready = dict(poll.poll(timeout * 1000))
+            self.waited += time.monotonic() - began
+            if stream.fileno() not in ready:
+                return False
         try:
             received = client.receive()
         except OSError as error:
@@ -160,11 +217,11 @@ class Link:
             self.heard = time.monotonic()
         return bool(received)
 
-    def wait(self, done: Callable[[], object]) -> None:
-        deadline = time.monotonic() + ANSWER_SECONDS
+    def wait(self, done: Callable[[], object], seconds: float = ANSWER_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while not done():
             if time.monotonic() > deadline:
-                raise LinkError(f"the broker at {self.address} did not answer: is that an MQTT port?")
+                raise Silent(f"the broker at {self.address} did not answer: is that an MQTT port?")
             self.exchange(0.25)
 
     def close(self, goodbye: bool = False) -> None:
@@ -177,8 +234,8 @@ class Link:
         if self.modern:
             asked = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             asked.ReceiveMaximum = 65535
-            asked.SessionExpiryInterval = SESSION_SECONDS * self._role.persistent
-            extras = {"clean_start": not self._role.persistent, "properties": asked}
+            asked.SessionExpiryInterval = SESSION_SECONDS * self.role.persistent
+            extras = {"clean_start": not self.role.persistent, "properties": asked}
         try:
             self.client.connect(self.address.host, self.address.port, self.options.keepalive, **extras)
         except (OSError, UnicodeError) as error:
@@ -194,8 +251,16 @@ class Link:
         if self._verdict is not None and self._verdict.is_failure:
             cause = str(self._verdict)
             what = "the username or password" if cause in BAD_LOGIN else "the connection"
-            kind = LinkError if cause in BAD_VERSION else Rejected
+            kind = LinkError if cause in BAD_VERSION else BadLogin if cause in BAD_LOGIN else Rejected
             raise kind(f"the broker at {self.address} refused {what} ({cause.lower()})")
+
+    def _lacks(self, name: str) -> ReasonCode | None:
+        """What the filter needs and the broker has said that it has not. Asking all the same ends the connection."""
+        if ("+" in name or "#" in name) and not getattr(self.limits, "WildcardSubscriptionAvailable", 1):
+            return ReasonCode(PacketTypes.SUBACK, "Wildcard subscription not supported")
+        if name.startswith("$share/") and not getattr(self.limits, "SharedSubscriptionAvailable", 1):
+            return ReasonCode(PacketTypes.SUBACK, "Shared subscription not supported")
+        return None
 
     def _explain(self, error: Exception) -> LinkError:
         match error:
@@ -216,14 +281,20 @@ class Link:
         return LinkError(cause)
 
     def _on_other(self, packet: bytes) -> None:
-        if packet[0] >> 4 == PINGRESP:
-            self.pings = max(0, self.pings - 1)
-        else:
+        if packet[0] >> 4 != PINGRESP:
             self.client.handle(packet)
+        elif self._pings:
+            sent, numbers = self._pings.popleft()
+            self.round_trip = min(self.round_trip, time.monotonic() - sent)
+            for number in numbers:
+                self.unpacker.on_ack(number, 0)
 
     def _on_connect(self, client: Any, userdata: Any, flags: ConnectFlags, code: ReasonCode, limits: Any) -> None:
         self._verdict, self.session_present, self.limits = code, flags.session_present, limits
         self._keepalive = min(self._keepalive, getattr(limits, "ServerKeepAlive", 0) or self._keepalive)
+        qos, retain = self.terms
+        retain = retain and bool(getattr(limits, "RetainAvailable", True))
+        self.terms = Terms(min(qos, getattr(limits, "MaximumQoS", 1)), retain)
 
     def _on_disconnect(self, client: Any, userdata: Any, flags: Any, code: ReasonCode, properties: Any) -> None:
         self._farewell = str(code).lower()

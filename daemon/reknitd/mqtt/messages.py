@@ -15,6 +15,7 @@ class Message(Struct, array_like=True, gc=False):
     arrival: int  # microseconds since 1970
     delivery: Delivery = Delivery.LIVE
     resumed: bool = False  # we were cut off until it came, so the silence before it is not the sensors'
+    number: int = 0  # its packet identifier, which it keeps if it is delivered again; 0 at QoS 0
 
 
 class Outgoing(Struct, array_like=True, gc=False):

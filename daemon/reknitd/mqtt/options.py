@@ -12,7 +12,17 @@ from reknitd.errors import BadInput
 
 PORTS = {"mqtt": 1883, "mqtts": 8883, "ws": 80, "wss": 443}
 
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+def expand_home(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"the path begins with {path.parts[0]}, and no such user has a home folder") from None
+
+
+UserPath = Annotated[Path, AfterValidator(expand_home)]
 
 
 class Address(NamedTuple):

@@ -1,12 +1,17 @@
-"""Two things that must be inferred from when messages come: when to commit them, and whether they had waited."""
+"""The pace of the two streams: when to journal what has come, and how fast to publish."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Sized
+from statistics import median
 
-SMALLEST_WINDOW = 10  # brokers send at least this many messages ahead of our acks: Mosquitto 20, EMQX 32
+SMALLEST_WINDOW = 10  # brokers send at least this many messages ahead of our acks: RabbitMQ 10, Mosquitto 20
 QUIET_SECONDS = 0.01
 LONGEST_HOLD = 0.05
-BACKLOG_SECONDS = 30.0
+BURST = 500  # messages at once: half of what a stock Mosquitto queues for a subscriber
+LEAST_RATE = 4000.0  # messages a second: a third of what paho's client takes on one core
+HEADROOM = 1.5  # over the rate at which results are made, so that a queue shrinks
+RECENT_SECONDS, AVERAGE_SECONDS = 5, 60.0  # that rate's median follows a steady site, and its mean one with long steps
 
 
 class Pacer:
@@ -40,29 +45,31 @@ class Pacer:
                 nap *= 8
 
 
-class Backlog:
-    """After an outage the broker first sends what it queued, and nothing marks the end of that.
+class Throttle:
+    """Spreads a burst of results, which would overflow the broker's queue for a subscriber that keeps up on average.
 
-    So we go in rounds: acknowledge, ping, and count what comes before the answer. While the broker is emptying its
-    queue, each round brings a full window. The first that brings less was the last.
+    The broker acknowledges what it drops, so nothing tells us how a subscriber fares. The rate is one that an ordinary
+    subscriber takes, and rises only as far as is needed to keep up with a site that makes more results than that.
     """
 
-    def __init__(self) -> None:
-        self.begin()
+    def __init__(self, produced: Callable[[], int]) -> None:
+        self._produced = produced
+        self._count, self._counted = produced(), time.monotonic()
+        self._recent = deque([0.0] * RECENT_SECONDS, RECENT_SECONDS)
+        self._average = 0.0
+        self._rate, self._credit, self._credited = LEAST_RATE, float(BURST), self._counted
 
-    def begin(self) -> None:
-        self.active = True
-        self.count = 0
-        self._previous = -1
-        self._began = time.monotonic()
+    def allowance(self, now: float) -> int:
+        """How many messages may go now."""
+        if (span := now - self._counted) >= 1:
+            count = self._produced()
+            self._recent.append((count - self._count) / span)
+            self._average += (self._recent[-1] - self._average) * min(1, span / AVERAGE_SECONDS)
+            self._rate = max(LEAST_RATE, HEADROOM * max(self._average, median(self._recent)))
+            self._count, self._counted = count, now
+        self._credit = min(BURST, self._credit + (now - self._credited) * self._rate)
+        self._credited = now
+        return int(self._credit)
 
-    def end(self) -> None:
-        self.active = False
-
-    def another_round(self) -> bool:
-        """Call when a ping has been answered, and all that came is acknowledged."""
-        if self.active:
-            first, overdue = self._previous < 0, time.monotonic() - self._began > BACKLOG_SECONDS
-            self.active = first or (self.count >= max(SMALLEST_WINDOW, self._previous // 2) and not overdue)
-            self._previous, self.count = 0 if first else self.count, 0
-        return self.active
+    def spend(self, messages: int) -> None:
+        self._credit -= messages

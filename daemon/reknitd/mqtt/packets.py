@@ -11,10 +11,13 @@ from functools import lru_cache
 PUBLISH, PUBACK, PINGRESP = 3, 4, 13
 PING, DISCONNECT = b"\xc0\x00", b"\xe0\x00"
 ACKS = (b"", b"\x40\x02", b"\x50\x02")  # by QoS: none, PUBACK, PUBREC
+FIRST_BYTES = (b"\x30", b"\x31", b"\x32", b"\x33")  # of a PUBLISH, by twice its QoS plus RETAIN
+FAILURE, TOO_LARGE = 0x80, 0x95  # reason codes
 HEAD_BYTES = 1 << 17  # holds the longest topic, with room for properties
+RETAIN, DUP = 1, 8  # flags of a PUBLISH: it was stored for new subscribers; it may have been delivered before
 
-OnMessage = Callable[[bytes, bytes | None, bytes, bool], None]
-"""Topic; payload, or None if it was too large; the packet that acknowledges it, if any; and whether it is retained."""
+OnMessage = Callable[[bytes, bytes | None, bytes, int], None]
+"""Topic; payload, or None if it was too large; the packet that acknowledges it, if any; and its RETAIN and DUP."""
 
 
 def ignore(*_: object) -> None:
@@ -39,11 +42,11 @@ def read_varint(data: bytes, place: int) -> tuple[int, int]:
 
 
 def publish_packet(topic: str, payload: bytes, number: int, retain: bool, modern: bool) -> bytes:
-    """At QoS 1, under the packet identifier `number`."""
-    name = topic.encode()
-    length = len(name) + len(payload) + 4 + modern
-    first, properties = b"\x33" if retain else b"\x32", b"\x00" if modern else b""
-    return b"".join((first, varint(length), len(name).to_bytes(2), name, number.to_bytes(2), properties, payload))
+    """At QoS 1 under the packet identifier `number`, or at QoS 0 if that is 0."""
+    name, identifier = topic.encode(), number.to_bytes(2) if number else b""
+    length = 2 + len(name) + len(identifier) + modern + len(payload)
+    first, properties = FIRST_BYTES[len(identifier) + retain], b"\x00" if modern else b""
+    return b"".join((first, varint(length), len(name).to_bytes(2), name, identifier, properties, payload))
 
 
 @dataclass
@@ -92,4 +95,4 @@ class Unpacker:
         if place > end:
             raise ValueError("a topic or a property is longer than its packet")
         whole = end - place <= self.largest and end <= len(data)
-        self.on_message(topic, data[place:end] if whole else None, ack, bool(first & 1))
+        self.on_message(topic, data[place:end] if whole else None, ack, first & (RETAIN | DUP))

@@ -9,8 +9,12 @@ from reknit.stream.records import Delivery
 from reknitd.mqtt.link import Link, Rejected, Role
 from reknitd.mqtt.messages import Message, wall_clock
 from reknitd.mqtt.options import BrokerOptions
-from reknitd.mqtt.packets import OnMessage, ignore
+from reknitd.mqtt.packets import RETAIN, OnMessage, ignore
 from reknitd.settings import Settings
+
+
+def visitor(credential: str = "password") -> Role:
+    return Role("reknitprobe" + secrets.token_hex(5), credential=credential)
 
 
 @contextmanager
@@ -21,13 +25,13 @@ def visit(
     on_message: OnMessage = ignore,
     largest: int = 0,
 ) -> Iterator[Link]:
-    link = Link.open(options, Role("reknitprobe" + secrets.token_hex(5), credential=credential), on_message, largest)
+    link = Link.open(options, visitor(credential), on_message, largest)
     try:
         if filters:
             link.subscribe(filters)
             link.wait(lambda: not link.subscribing)
         if link.denied:
-            raise Rejected(f"the broker at {link.address} denied the subscription to {', '.join(link.denied)}")
+            raise Rejected(f"the broker at {link.address} {link.denial}")
         yield link
     finally:
         link.close(goodbye=True)
@@ -37,9 +41,9 @@ def listen(settings: Settings, seconds: float) -> Iterator[Message]:
     messages: list[Message] = []
     acks, largest = bytearray(), settings.decoding.max_payload_bytes
 
-    def collect(topic: bytes, payload: bytes | None, ack: bytes, retained: bool) -> None:
+    def collect(topic: bytes, payload: bytes | None, ack: bytes, flags: int) -> None:
         payload = bytes(largest + 1) if payload is None else payload  # which the decoder refuses for its size
-        delivery = Delivery.RETAINED if retained else Delivery.LIVE
+        delivery = Delivery.RETAINED if flags & RETAIN else Delivery.LIVE
         messages.append(Message(topic.decode(errors="replace"), payload, wall_clock(), delivery))
         acks.extend(ack)
 

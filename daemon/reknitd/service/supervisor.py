@@ -1,7 +1,6 @@
 """Opens the state, starts the threads, watches them, and stops them in order."""
 
 import errno
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from threading import Event, Thread
@@ -12,8 +11,10 @@ from reknitd.logs import log
 from reknitd.mqtt.intake import Intake
 from reknitd.mqtt.link import Role
 from reknitd.mqtt.publisher import Publisher
+from reknitd.mqtt.refusals import SET_ASIDE
 from reknitd.output import status_topic
 from reknitd.service.ledger import Ledger
+from reknitd.service.watchdog import Watchdog
 from reknitd.service.worker import Worker
 from reknitd.settings import FIXED_KEYS, Settings
 from reknitd.store import StateFolder
@@ -22,8 +23,6 @@ from reknitd.web.observed import Observed
 from reknitd.web.server import WebServer
 
 WATCH_SECONDS = 0.5
-# A thread that has not turned for this long hangs. The worker may be compiling kernels on a slow machine.
-HUNG_SECONDS = {"intake": 60.0, "publisher": 60.0, "worker": 300.0}
 JOIN_SECONDS = 30.0
 
 
@@ -64,7 +63,7 @@ class Service:
             systemd.notify("READY=1")
             self.started.set()
             try:
-                self._watch()
+                self._watch(Watchdog(threads, self._intake, self._worker, self._publisher))
             finally:
                 systemd.notify("STOPPING=1")
                 self.observed.not_ready = "stopping"
@@ -93,11 +92,20 @@ class Service:
             ledger.journal,
             observed,
             has_room=lambda: ledger.fullness < 1,
+            saved_time=lambda: ledger.saved_time,
             on_turn=self._on_intake_turn,
         )
         output_id = (settings.output and settings.output.client_id) or client_id + "out"
         role = Role(output_id, will=(status_topic(settings.prefix), b"offline"), credential=settings.sink_credential)
-        self._publisher = Publisher(settings, role, ledger.outbox, observed, lambda: self._subscribed)
+        self._publisher = Publisher(
+            settings,
+            role,
+            ledger.outbox,
+            observed,
+            folder.path / SET_ASIDE,
+            subscribed=lambda: self._subscribed,
+            produced=lambda: worker.unsent,
+        )
         worker.attach(intake, self._publisher)
         self._parts: dict[str, Intake | Worker | Publisher] = {
             "intake": intake,
@@ -139,17 +147,16 @@ class Service:
             self._publisher.wake()
             self._changed.set()
 
-    def _watch(self) -> None:
+    def _watch(self, watchdog: Watchdog) -> None:
         status = ""
         while not self._stopping:
             if self._worker.settings is not self.settings:
                 self._apply(self.settings)
             self._report()
-            now = time.monotonic()
-            if all(now - part.turned < HUNG_SECONDS[name] for name, part in self._parts.items()):
-                self.observed.turned = now
+            blocked = self._worker.disk_trouble or self._ledger.outbox.bytes >= self.settings.max_disk_bytes
+            if watchdog.check(self.observed, bool(blocked)):
                 systemd.notify("WATCHDOG=1")
-            if status != (status := self.observed.not_ready or "subscribed"):
+            if status != (status := self.observed.problem or "subscribed"):
                 systemd.notify("STATUS=" + " ".join(status.split()))
             self._changed.wait(WATCH_SECONDS)
             self._changed.clear()
@@ -181,5 +188,5 @@ class Service:
             or intake.disk_trouble
             or worker.disk_trouble
             or self._ledger.trouble
-            or publisher.denial
+            or publisher.problem
         )

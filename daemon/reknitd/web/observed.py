@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from reknit.stream.engine import Engine
 
-STALLED_SECONDS = 30.0  # a loop that has not turned for this long is not merely busy
-STALLED = "the service loop is not turning"
+STALLED_SECONDS = 30.0  # a thread that has made no progress for this long is not merely busy
+STALLED = "readings are not being answered: the service has stalled"
 SKIPS_KEPT = 200
 SKIP_TEXT = 200  # characters kept of a skipped topic and of its cause
 LATENCY_BOUNDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 30.0, 300.0)
@@ -47,7 +47,7 @@ class Observed:
     lock: Lock = field(default_factory=Lock)
     broker: str = ""  # for display, so without credentials
     topics: tuple[str, ...] = ()
-    turned: float = field(default_factory=time.monotonic)  # when the loop last turned
+    turned: float = field(default_factory=time.monotonic)  # when the slowest thread last made progress
     not_ready: str | None = "starting"  # the cause, or None when subscribed and able to write
     connected: bool = False
     output_connected: bool = False
