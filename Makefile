@@ -7,7 +7,7 @@ BIN := .venv/bin
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test lint bench-setup constraints clean
+.PHONY: demo test test-peers lint bench-setup constraints clean
 
 ## Watch reknit repair a simulated network. ARGS="--seconds 60" or ARGS=readings.csv are passed on.
 demo: .venv/.demo
@@ -18,6 +18,11 @@ demo: .venv/.demo
 test: .venv/.dev
 	@$(MAKE) --silent .venv/.kernels
 	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
+
+## Against RabbitMQ 4 and NATS. Where they are not on the PATH, RABBITMQ and NATS name them.
+test-peers: .venv/.dev
+	@$(MAKE) --silent .venv/.kernels
+	$(BIN)/pytest tests/peers/test_peers.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

@@ -15,9 +15,9 @@ NATS = shutil.which(os.environ.get("NATS", "nats-server"), path=PATH)
 
 
 class Server(Broker):
-    def __init__(self, folder):
+    def __init__(self, folder, config=""):
         super().__init__()
-        self.folder = folder
+        self.folder, self.config = folder, config
         self._processes = []
         folder.mkdir(parents=True, exist_ok=True)
 
@@ -40,33 +40,41 @@ class Server(Broker):
 
 
 class Nats(Server):
-    def start(self, config=""):
+    def start(self):
         (file := self.folder / "nats.conf").write_text(
             f'server_name: test\nlisten: "127.0.0.1:{free_port()}"\njetstream {{ store_dir: "{self.folder}" }}\n'
-            f'mqtt {{ listen: "127.0.0.1:{self.port}" }}\n{config}\n'
+            f'mqtt {{ listen: "127.0.0.1:{self.port}" }}\n{self.config}\n'
         )
         self._spawn([NATS, "--config", file], self.port)
         return self
 
 
 class RabbitMQ(Server):
-    """The user `all` may publish anywhere, and `narrow` only under reknit/. Their password is `secret`."""
+    """The user `all` may do anything, `narrow` write only reknit/#, and `deaf` read only site/#."""
 
     login = "all", "secret"
+
+    @property
+    def url(self):
+        return f"mqtt://all:secret@127.0.0.1:{self.port}"
 
     def start(self):
         folder, programs, mapper = self.folder, Path(RABBITMQ).parent, free_port()
         rights = {"vhost": "/", "write": ".*", "read": ".*"}
+        users, topics = ("all", "narrow", "deaf"), rights | {"exchange": "amq.topic"}
         definitions = {
             "vhosts": [{"name": "/"}],
-            "users": [{"name": name, "password": "secret", "tags": []} for name in ("all", "narrow")],
-            "permissions": [rights | {"user": name, "configure": ".*"} for name in ("all", "narrow")],
-            "topic_permissions": [rights | {"user": "narrow", "exchange": "amq.topic", "write": "^reknit"}],
+            "users": [{"name": name, "password": "secret", "tags": []} for name in users],
+            "permissions": [rights | {"user": name, "configure": ".*"} for name in users],
+            "topic_permissions": [
+                topics | {"user": "narrow", "write": "^reknit"},
+                topics | {"user": "deaf", "read": "^site"},
+            ],
         }
         (folder / "definitions.json").write_text(json.dumps(definitions))
         (folder / "plugins").write_text("[rabbitmq_mqtt].")
         (folder / "rabbitmq.conf").write_text(
-            f"listeners.tcp = none\nmqtt.listeners.tcp.1 = 127.0.0.1:{self.port}\n"
+            f"{self.config}\nlisteners.tcp = none\nmqtt.listeners.tcp.1 = 127.0.0.1:{self.port}\n"
             "distribution.listener.interface = 127.0.0.1\nlog.console = true\n"
             f"definitions.import_backend = local_filesystem\ndefinitions.local.path = {folder}/definitions.json\n"
         )

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from reknitd.mqtt.acks import HOLD_SECONDS
 from tests.support import until
 
 START = 1_600_000_020
@@ -45,6 +46,13 @@ def contradictions(results):
     first = {}
     keyed = (((it["device"], it["quantity"], it["time"], it["raw"]), it) for it in results)
     return [(first[key], it) for key, it in keyed if first.setdefault(key, it) != it]
+
+
+def one_by_one(broker, daemon, rooms):
+    """A reading with no time from each. It must come before the next is sent, and long before held acks are due."""
+    for count, room in enumerate(rooms, int(daemon.metric("reknit_messages_total")) + 1):
+        broker.publish(f"site/room{room}/level", room)
+        until(lambda count=count: daemon.metric("reknit_messages_total") == count, HOLD_SECONDS / 2)
 
 
 def train(broker, daemon, out, rooms=range(6), steps=150):

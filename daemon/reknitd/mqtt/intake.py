@@ -71,7 +71,7 @@ class Intake(Keeper):
         self._has_room, self._on_turn = has_room, on_turn
         self._own = own_topics(settings.prefix)
         self._pending: list[Message] = []
-        self._acks, self._window = Acks(journal, saved_time), Window()
+        self._acks, self._window = Acks(journal, saved_time), Window(role.client_id)
         self._held_bytes = 0
         self._retry_time = self._asked = 0.0
         self._silent_at: int | None = None  # the count of messages when we subscribed, until that is reported
@@ -89,12 +89,14 @@ class Intake(Keeper):
         settings, pacer = self.settings, Pacer()
         if not link.session_present:
             self._backlog.end()
+        self._backlog.note(link, len(self._pending), len(self._acks.owed), 0)  # what came with the CONNACK
         self._label(0)
         self._subscribe(link)
         while not self.stopping.is_set() and self.settings.same_intake(settings):
             came = self._listen(link, self._idle_seconds(link))
             if came and self._pending:
                 self._patience = QUIET_SECONDS
+            if came and self._pending and not self._backlog.active:
                 pacer.gather(self._acks.owed or self._pending, lambda timeout: self._listen(link, timeout))
                 self._commit()
                 pacer.committed()
@@ -110,7 +112,7 @@ class Intake(Keeper):
                 self._tend_subscriptions(link)
             self._move_horizon(link)
             if not self._backlog.active:
-                self._window.measure(settings, self._acks.count)
+                self._window.measure(settings, link.modern, self._acks.count)
         self._commit()
         self._acknowledge(link)
 
@@ -153,7 +155,7 @@ class Intake(Keeper):
     def _idle_seconds(self, link: Link) -> float:
         if self.disk_trouble:
             return IDLE_SECONDS
-        if self._pending:
+        if self._pending or (self._acks.owed and self._backlog.active and not self._backlog.measuring):
             return 0
         if self._backlog.active and not link.pings and not link.subscribing:
             return min(IDLE_SECONDS, self._backlog.patience)

@@ -64,6 +64,7 @@ class Role:
 
     client_id: str
     persistent: bool = False
+    session_seconds: int = SESSION_SECONDS  # if persistent
     will: tuple[str, bytes] | None = None
     credential: str = "password"  # the systemd credential that holds its password
     terms: Terms = FULL_TERMS  # the most that it asks for, in its will too
@@ -234,7 +235,7 @@ class Link:
         if self.modern:
             asked = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
             asked.ReceiveMaximum = 65535
-            asked.SessionExpiryInterval = SESSION_SECONDS * self.role.persistent
+            asked.SessionExpiryInterval = self.role.session_seconds * self.role.persistent
             extras = {"clean_start": not self.role.persistent, "properties": asked}
         try:
             self.client.connect(self.address.host, self.address.port, self.options.keepalive, **extras)

@@ -3,10 +3,10 @@
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from reknit.stream.records import Delivery
-from reknitd.mqtt.link import Link, Rejected, Role
+from reknitd.mqtt.link import Link, LinkError, Rejected, Role
 from reknitd.mqtt.messages import Message, wall_clock
 from reknitd.mqtt.options import BrokerOptions
 from reknitd.mqtt.packets import RETAIN, OnMessage, ignore
@@ -34,7 +34,16 @@ def visit(
             raise Rejected(f"the broker at {link.address} {link.denial}")
         yield link
     finally:
-        link.close(goodbye=True)
+        leave(link)
+
+
+def leave(link: Link) -> None:
+    """Unsubscribe first: RabbitMQ never acknowledges a sensor's message that was on its way to a session that ends."""
+    with suppress(LinkError):
+        link.subscribe((), stale=[name for name in link.granted if name not in link.denied])
+        link.ping()
+        link.wait(lambda: not link.pings)
+    link.close(goodbye=True)
 
 
 def listen(settings: Settings, seconds: float) -> Iterator[Message]:

@@ -38,7 +38,8 @@ IDLE_SECONDS, PACE_SECONDS = 0.25, 0.01
 BUSY, NAP_SECONDS = 100, 0.001  # while the broker has this many in hand, its acks gather instead of each waking us
 DRAIN_SECONDS = 10.0
 ACK_SECONDS = 30.0  # a broker that acknowledges nothing for this long has as good as hung up
-HANG_UPS = 3  # with one message alone in flight, after which it is no accident
+TRIES = 3  # so many failures of one message are no accident
+MISHAPS = (0x80, 0x83, 0x97)  # reason codes that say nothing of the message: an error, or a quota
 SEARCHED = 3  # with this many results held, the broker is likely to hang up on all, and we reconnect at leisure
 STATUS_RETRY = 10.0  # while it has not come back
 LISTENING = "#"  # stands for our subscription among the topics on which the broker hangs up
@@ -68,7 +69,7 @@ class Publisher(Keeper):
         self._status = Status(settings.prefix, retained=True)
         self._flying: dict[int, Queued] = {}
         self._numbers = cycle(range(1, STATUS_NUMBER))
-        self._hang_ups: Counter[tuple[int, int]] = Counter()  # by row and place
+        self._failures: Counter[tuple[int, int]] = Counter()  # by row and place
         self._window = 1
         self._verifying = self._announcing = self._status_denied = False
         self._announced = self._acked = self._first_sent = 0.0
@@ -140,8 +141,8 @@ class Publisher(Keeper):
         if self._announcing and not flying:
             self._refusals.blame(self._status_topic)
         elif len(flying) == 1 and not self._announcing:
-            self._hang_ups[place := flying[0][:2]] += 1
-            if self._hang_ups[place] >= HANG_UPS:
+            self._failures[place := flying[0][:2]] += 1
+            if self._failures[place] >= TRIES:
                 self._refusals.hung_up(flying.pop())
         self._announcing, self._status.conflict = False, None
         self._outbox.put_back(flying + self._echo.disconnect())
@@ -260,9 +261,11 @@ class Publisher(Keeper):
             self._refusals.absolve(self._status_topic)
         elif entry := self._flying.pop(number, None):
             self._window += 1
-            if self._hang_ups:
-                self._hang_ups.pop(entry[:2], None)
-            if code == TOO_LARGE:
+            failures = self._failures.pop(entry[:2], 0) if self._failures else 0
+            if code in MISHAPS and failures < TRIES and not entry[2].topic.startswith(self._results):
+                self._failures[entry[:2]] = failures + 1  # a result is tried again in any case
+                self._outbox.put_back([entry])
+            elif code == TOO_LARGE:
                 self._refusals.too_large(entry)
             elif code >= FAILURE:
                 self._refusals.refused(entry, name_of(code))
