@@ -89,7 +89,7 @@ class Intake(Keeper):
         settings, pacer = self.settings, Pacer()
         if not link.session_present:
             self._backlog.end()
-        self._backlog.note(link, len(self._pending), len(self._acks.owed), 0)  # what came with the CONNACK
+        self._backlog.note(len(self._pending), len(self._acks.owed), 0)  # what came with the CONNACK
         self._label(0)
         self._subscribe(link)
         while not self.stopping.is_set() and self.settings.same_intake(settings):
@@ -102,7 +102,7 @@ class Intake(Keeper):
                 pacer.committed()
             else:
                 self._commit()
-            if not self._backlog.measuring and self._acks.due(1 if self._backlog.active else self._window.size):
+            if self._acks_due(link):
                 self._on_turn()  # results do not wait for the sync
                 self._acknowledge(link)
             while self.requests:
@@ -155,7 +155,7 @@ class Intake(Keeper):
     def _idle_seconds(self, link: Link) -> float:
         if self.disk_trouble:
             return IDLE_SECONDS
-        if self._pending or (self._acks.owed and self._backlog.active and not self._backlog.measuring):
+        if self._pending:
             return 0
         if self._backlog.active and not link.pings and not link.subscribing:
             return min(IDLE_SECONDS, self._backlog.patience)
@@ -163,10 +163,10 @@ class Intake(Keeper):
 
     def _listen(self, link: Link, timeout: float) -> bool:
         known, full = len(self._pending), self._held_bytes > HELD_BYTES
-        owed, waited = self._acks.count, link.waited
+        owed, waited, answered = self._acks.count, link.waited, not link.pings
         came = link.exchange(timeout, read=not full)
         if self._backlog.active:
-            self._backlog.note(link, len(self._pending) - known, self._acks.count - owed, link.waited - waited)
+            self._backlog.note(len(self._pending) - known, self._acks.count - owed, (link.waited - waited) * answered)
         now = time.monotonic()
         offset = time.time() - now
         if full or now - self.turned > STALL_SECONDS:
@@ -206,6 +206,11 @@ class Intake(Keeper):
             raise DiskError("the journal and the outbox have reached max_disk_bytes")
         self._acks.append(self._pending)
 
+    def _acks_due(self, link: Link) -> bool:
+        if self.disk_trouble:
+            return True
+        return self._backlog.end_round(link) if self._backlog.active else self._acks.due(self._window.size)
+
     def _acknowledge(self, link: Link | None) -> None:
         if not self._pending and self._store(self._acks.sync) and link:
             link.send(self._acks.take())
@@ -228,12 +233,8 @@ class Intake(Keeper):
         return True
 
     def _probe(self, link: Link) -> None:
-        """Ping to find the end of the backlog, or to tell a quiet network from a dead connection."""
-        if link.pings:
-            return
-        if not self.disk_trouble and self._backlog.wants_ping(link):
-            link.ping()
-        elif time.monotonic() - link.heard > self._patience:
+        """Ping to tell a quiet network from a dead connection."""
+        if not link.pings and time.monotonic() - link.heard > self._patience:
             link.ping()
             self._patience *= 2
 

@@ -79,8 +79,7 @@ class Link:
         self.heard = self.opened = self.pinged = time.monotonic()
         self.terms = role.terms
         self.waited = 0.0  # seconds spent waiting for the broker
-        self.round_trip = ANSWER_SECONDS  # the shortest that a ping has taken
-        self._pings: deque[tuple[float, list[int]]] = deque()  # unanswered, each with the messages that it confirms
+        self._pings: deque[list[int]] = deque()  # unanswered, each with the messages that it confirms
         self._unconfirmed: list[int] = []
         self.unpacker = Unpacker(modern, self._on_other)
         self._keepalive = options.keepalive
@@ -171,7 +170,7 @@ class Link:
 
     def ping(self) -> None:
         self.pinged = time.monotonic()
-        self._pings.append((self.pinged, self._unconfirmed))
+        self._pings.append(self._unconfirmed)
         self._unconfirmed = []
         self.client.unsent += PING
 
@@ -285,9 +284,7 @@ class Link:
         if packet[0] >> 4 != PINGRESP:
             self.client.handle(packet)
         elif self._pings:
-            sent, numbers = self._pings.popleft()
-            self.round_trip = min(self.round_trip, time.monotonic() - sent)
-            for number in numbers:
+            for number in self._pings.popleft():
                 self.unpacker.on_ack(number, 0)
 
     def _on_connect(self, client: Any, userdata: Any, flags: ConnectFlags, code: ReasonCode, limits: Any) -> None:
