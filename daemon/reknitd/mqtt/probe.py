@@ -3,14 +3,18 @@
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from reknit.stream.records import Delivery
-from reknitd.mqtt.link import Link, Rejected, Role
+from reknitd.mqtt.link import Link, LinkError, Rejected, Role
 from reknitd.mqtt.messages import Message, wall_clock
 from reknitd.mqtt.options import BrokerOptions
-from reknitd.mqtt.packets import OnMessage, ignore
+from reknitd.mqtt.packets import RETAIN, OnMessage, ignore
 from reknitd.settings import Settings
+
+
+def visitor(credential: str = "password") -> Role:
+    return Role("reknitprobe" + secrets.token_hex(5), credential=credential)
 
 
 @contextmanager
@@ -21,25 +25,34 @@ def visit(
     on_message: OnMessage = ignore,
     largest: int = 0,
 ) -> Iterator[Link]:
-    link = Link.open(options, Role("reknitprobe" + secrets.token_hex(5), credential=credential), on_message, largest)
+    link = Link.open(options, visitor(credential), on_message, largest)
     try:
         if filters:
             link.subscribe(filters)
             link.wait(lambda: not link.subscribing)
         if link.denied:
-            raise Rejected(f"the broker at {link.address} denied the subscription to {', '.join(link.denied)}")
+            raise Rejected(f"the broker at {link.address} {link.denial}")
         yield link
     finally:
-        link.close(goodbye=True)
+        leave(link)
+
+
+def leave(link: Link) -> None:
+    """Unsubscribe first: RabbitMQ never acknowledges a sensor's message that was on its way to a session that ends."""
+    with suppress(LinkError):
+        link.subscribe((), stale=[name for name in link.granted if name not in link.denied])
+        link.ping()
+        link.wait(lambda: not link.pings)
+    link.close(goodbye=True)
 
 
 def listen(settings: Settings, seconds: float) -> Iterator[Message]:
     messages: list[Message] = []
     acks, largest = bytearray(), settings.decoding.max_payload_bytes
 
-    def collect(topic: bytes, payload: bytes | None, ack: bytes, retained: bool) -> None:
+    def collect(topic: bytes, payload: bytes | None, ack: bytes, flags: int) -> None:
         payload = bytes(largest + 1) if payload is None else payload  # which the decoder refuses for its size
-        delivery = Delivery.RETAINED if retained else Delivery.LIVE
+        delivery = Delivery.RETAINED if flags & RETAIN else Delivery.LIVE
         messages.append(Message(topic.decode(errors="replace"), payload, wall_clock(), delivery))
         acks.extend(ack)
 
