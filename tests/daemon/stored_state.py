@@ -4,10 +4,8 @@ It is that of a daemon killed while its output broker was away, so it has a mode
 Run it once for each new state format. The archives of earlier formats stay as they are.
 """
 
-import sqlite3
 import tempfile
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 from reknitd.store import FORMAT, StateFolder
@@ -39,13 +37,11 @@ def write(folder):
         daemon.kill()
         source.close()
         sink.close()
-    for queue in daemon.state.glob("*.db"):
-        with closing(sqlite3.connect(queue)) as database:
-            database.execute("VACUUM")
     ARCHIVES.mkdir(exist_ok=True)
     with zipfile.ZipFile(ARCHIVES / f"format{FORMAT}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in ("reknit.json", "filters.json", "snapshot.h5", "journal.db", "outbox.db"):
-            archive.write(daemon.state / name, name)
+        for pattern in ("*.json", "snapshot.h5", "*.rows", "*.marks"):
+            for path in sorted(daemon.state.glob(pattern)):
+                archive.write(path, path.name)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def test_a_full_disk_stops_the_acks_until_it_clears(broker, start_daemon, killed
     until(lambda: daemon.metric("reknit_messages_total") == len(first))
     limit_files(daemon, 0)
     broker.publish_all(second := site.messages(range(10, 20)))
-    until(lambda: "cannot write journal.db" in daemon.get("/readyz")[1])
+    until(lambda: "cannot write the journal" in daemon.get("/readyz")[1])
     assert "none is acknowledged" in daemon.log
     assert daemon.get("/healthz")[0] == 200
     assert len(site.unanswered(second, out.clean())) == len(second)
@@ -61,7 +61,7 @@ def test_a_slow_disk_takes_a_window_of_messages_a_commit(start_mosquitto, start_
 def test_past_the_disk_limit_acks_stop_and_nothing_is_lost(start_mosquitto, start_daemon):
     source, sink = start_mosquitto(), start_mosquitto(ROOMY + "persistence true")
     out = sink.subscribe(session="subscriber")
-    daemon = start_daemon(source, f'max_disk_bytes = 400_000\n[output]\nbroker = "{sink.url}"')
+    daemon = start_daemon(source, f'max_disk_bytes = 100_000\n[output]\nbroker = "{sink.url}"')
     until(lambda: out.payloads("reknit/status"))
     sent = site.messages(range(step := site.train(source, daemon, out)))
     sink.stop()
@@ -96,21 +96,6 @@ def test_a_damaged_snapshot_falls_back_to_the_previous_one(broker, start_daemon)
     assert [it["status"] for it in out.clean()[published:]] == ["ok"] * 6
     assert (daemon.state / "snapshot.h5.damaged").read_bytes() == damaged
     assert "snapshot.h5 is damaged" in daemon.log
-
-
-@pytest.mark.parametrize("name", ["journal.db", "outbox.db"])
-def test_a_damaged_queue_is_set_aside(broker, start_daemon, name):
-    out = broker.subscribe()
-    daemon = start_daemon(broker)
-    broker.publish_all(first := site.messages(range(5)))
-    until(lambda: not site.unanswered(first, out.clean()))
-    daemon.stop()
-    (daemon.state / name).write_bytes(b"not a database" * 1000)
-
-    daemon.start()
-    broker.publish_all(second := site.messages(range(5, 10)))
-    until(lambda: not site.unanswered(second, out.clean()))
-    assert (daemon.state / f"{name}.damaged").exists()
 
 
 def test_a_folder_in_use_or_from_a_newer_version_is_refused(broker, start_daemon):

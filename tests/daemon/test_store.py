@@ -1,10 +1,10 @@
 import json
 import re
 import resource
-import sqlite3
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote
 
+import h5py
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -14,7 +14,6 @@ from reknit.stream.records import Result, Status
 from reknitd import output
 from reknitd.errors import Failure
 from reknitd.store import Snapshot, StateFolder
-from reknitd.store.spool import Spool
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
 
@@ -39,8 +38,8 @@ def sample_state():
 def test_a_snapshot_comes_back_as_it_was(tmp_path):
     with StateFolder(tmp_path).locked() as folder:
         folder.save(Snapshot(sample_state(), b"names", 1, 2, 3))
-        loaded = folder.load()
-    np.testing.assert_equal(vars(loaded), vars(Snapshot(sample_state(), b"names", 1, 2, 3)))
+        loaded, client_id = folder.load(), folder.identity().client_id
+    np.testing.assert_equal(vars(loaded), vars(Snapshot(sample_state(), b"names", 1, 2, 3, 0, client_id)))
     assert loaded.engine["large"].dtype == np.float32
     assert loaded.engine["parts"][0]["mask"].flags.writeable
 
@@ -72,40 +71,27 @@ def test_a_disk_that_fills_during_a_snapshot_keeps_the_last_one(tmp_path, room):
     assert [path.name for path in tmp_path.iterdir()] == ["snapshot.h5"]
 
 
-def read_all(spool, position):
-    batches = []
-    while position < spool.last:
-        position, batch = spool.after(position)
-        batches.append(batch)
-    return batches
+def test_facts_are_named_compressed_datasets(tmp_path):
+    window = np.round(np.random.default_rng(0).normal(20, 1, (3000, 50)), 1)
+    odd = {name: np.arange(3) == len(name) for name in ("", ".", "a/b", "a")} | {"none": np.zeros((0, 3)), "n": b"1"}
+    state = {"facts": {"rooms": {"readings": window}, "odd": odd}, "models": {"atoms": np.eye(3)}}
+    size = StateFolder(tmp_path).save(Snapshot(state))
+    np.testing.assert_equal(StateFolder(tmp_path).load().engine, state)
+    assert size < window.nbytes / 3
+    with h5py.File(tmp_path / "snapshot.h5") as file:
+        assert file["engine/facts/rooms/readings"].compression == "gzip"
+        np.testing.assert_equal(file["engine/facts/rooms/readings"][()], window)
 
 
-def test_a_spool_keeps_its_order_and_numbers_and_gives_back_its_space(tmp_path):
-    path, batches = tmp_path / "queue.db", [[bytes([n]) * 500_000] for n in range(50)]
-    spool = Spool(path, list[bytes])
-    for batch in batches:
-        spool.append(batch, 2)
-    assert read_all(spool, 0) == batches  # the older from disk, the newer from memory
-    assert spool.messages_after(40) == 20
-    spool.trim(50)
-    assert spool.bytes == 0
-    assert sum(it.stat().st_size for it in tmp_path.iterdir()) < 100_000
-    spool.close()
-
-    spool = Spool(path, list[bytes])
-    spool.append([b"next"], 1)
-    assert spool.after(50) == (51, [b"next"])
-    spool.close()
+def test_the_previous_snapshot_is_one_whose_results_were_delivered(tmp_path):
+    folder = StateFolder(tmp_path)
+    for outbox in (10, 20, 30, 40):
+        folder.save(Snapshot({}, outbox=outbox, delivered=15))
+    assert [folder.load_delivered(row).outbox for row in (15, 39, 40)] == [10, 10, 40]
 
 
-def test_a_damaged_row_is_passed_over(tmp_path):
-    spool = Spool(tmp_path / "queue.db", list[str])
-    for word in ("one", "two", "six"):
-        spool.append([word], 1)
-    spool.close()
-    database = sqlite3.connect(tmp_path / "queue.db", isolation_level=None)
-    database.execute("UPDATE batches SET body = ? WHERE number = 2", [b"\x91\xa3too"])
-    database.close()
-    spool = Spool(tmp_path / "queue.db", list[str])
-    assert read_all(spool, 0) == [["one"], None, ["six"]]
-    spool.close()
+def test_a_snapshot_from_another_folder_names_no_rows_of_ours(tmp_path):
+    with StateFolder(tmp_path / "one").locked() as one, StateFolder(tmp_path / "two").locked() as two:
+        one.save(Snapshot({"n": 1}, journal=7, outbox=8))
+        (one.path / "snapshot.h5").rename(two.path / "snapshot.h5")
+        assert (two.load().engine, two.load().journal, two.load().outbox) == ({"n": 1}, 0, 0)

@@ -1,8 +1,15 @@
 import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
+from msgspec import Raw
 
-from reknitd.store import FORMAT
+from reknitd.store import FORMAT, StateFolder
+from reknitd.store.spool import Spool
 from tests.daemon.stored_state import ARCHIVES, UNSENT
 from tests.support import site, until
 
@@ -22,3 +29,43 @@ def test_a_state_folder_of_each_format_opens_whole(broker, start_daemon, version
     assert out.clean("room0", "filled")[0]["time"] == site.stamp(UNSENT.start)
     assert not site.contradictions(out.clean())
     assert "damaged" not in daemon.log
+
+
+KILLED_UPGRADE = """
+import os, pathlib, sys
+from reknitd.store import StateFolder
+setattr(os, sys.argv[2], lambda *_: os.kill(os.getpid(), 9))
+StateFolder(pathlib.Path(sys.argv[1])).locked().__enter__()
+"""
+
+
+def old_rows(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute("SELECT number, body FROM batches").fetchall()
+
+
+@pytest.mark.parametrize("call", ["pwrite", "fdatasync", "replace", "fsync"])
+def test_an_upgrade_that_is_killed_is_done_again(tmp_path, call):
+    for name in ("old", "state"):
+        shutil.unpack_archive(ARCHIVES / "format1.zip", tmp_path / name)
+    state = tmp_path / "state"
+    assert subprocess.run([sys.executable, "-c", KILLED_UPGRADE, state, call]).returncode == -signal.SIGKILL
+
+    with StateFolder(state).locked() as folder:
+        assert folder.identity().format == FORMAT
+        assert folder.identity().client_id == StateFolder(tmp_path / "old").identity().client_id
+    assert not list(state.glob("*.db*"))
+    for name in ("journal", "outbox"):
+        rows = old_rows(tmp_path / f"old/{name}.db")
+        with closing(Spool(state / name, Raw)) as spool:
+            assert [spool.after(number - 1) for number, _ in rows] == [(number, Raw(body)) for number, body in rows]
+            assert spool.last == rows[-1][0]
+
+
+def test_a_damaged_outbox_of_format_1_is_rebuilt(broker, start_daemon):
+    out = broker.subscribe()
+    daemon = start_daemon(broker, start=False)
+    shutil.unpack_archive(ARCHIVES / "format1.zip", daemon.state)
+    (daemon.state / "outbox.db").write_bytes(b"not a database" * 1000)
+    daemon.start()
+    until(lambda: not site.unanswered(site.messages(UNSENT, rooms=range(1, 6)), out.clean()))
