@@ -117,13 +117,17 @@ class Ledger:
         journal, outbox = self.journal, self.outbox
         if journal.new != outbox.new:
             log.warning(f"the {'journal' if journal.new else 'outbox'} is gone; carrying on from the other queue")
-        position = max(self.delivered, outbox.marks.get("delivered", 0))
+        if self.start.journal < journal.marks.get("trimmed", 0):
+            log.warning("the snapshot is older than the journal, so what was learned between them is lost")
+        position = max(self.delivered, outbox.marks.get("delivered", 0), outbox.marks.get("trimmed", 0))
         outbox.skip_to(position)  # the mark may have reached the disk before its rows
         self.advance(position)
         with suppress(DiskError):  # the publisher would meet the same loss
             if position < outbox.last and (row := outbox.after(position))[1] is None:
                 position = row[0]
             outbox.mark("delivered", position)
+            if journal.new:
+                journal.mark("trimmed", journal.last)
 
     def _write(self, snapshot: Snapshot, cost: float) -> None:
         began = time.thread_time()

@@ -43,7 +43,7 @@ def copy(database: sqlite3.Connection, spool: Spool[Raw]) -> None:
     """Rows keep their numbers, so one that is damaged leaves a gap, which its reader reports."""
     select(database, "PRAGMA locking_mode = EXCLUSIVE")
     marks = dict(select(database, "SELECT name, value FROM marks") or ())
-    spool.skip_to(marks.pop("trimmed", 0))
+    spool.skip_to(marks.get("trimmed", 0))
     for number, messages, checksum, body in rows(database, spool.last):
         if isinstance(body, bytes) and zlib.crc32(body) == checksum:
             spool.skip_to(number - 1)

@@ -31,7 +31,7 @@ class DiskError(Exception):
 
 
 class Spool(Generic[Batch]):
-    """It keeps two marks itself: `last` is a row that has existed, and `losses` counts the gaps that `after` met."""
+    """Its own marks: `last`, a row that has existed; `trimmed`; and `losses`, a count of the gaps that `after` met."""
 
     def __init__(self, path: Path, kind: type[Batch], floor: int = 0) -> None:
         """The files' names begin with `path`. New rows are numbered above `floor`, even if the files were lost."""
@@ -55,7 +55,7 @@ class Spool(Generic[Batch]):
         self.new = not self._segments and not marks.exists()
         self._marks = Marks(marks)
         self.marks = self._marks.values
-        self.last: int = max(floor, self.marks.get("last", 0))
+        self.last: int = max(floor, self.marks.get("last", 0), self.marks.get("trimmed", 0))
         self.messages = 0  # a running count, of which only differences mean anything
         if self._segments:
             newest = self._segments[-1]
@@ -116,7 +116,9 @@ class Spool(Generic[Batch]):
                     self._unsynced.extendleft(it for it in reversed(segments) if it not in self._unsynced)
 
     def after(self, position: int) -> tuple[int, Batch | None]:
-        """The next row, for a position below `last`. For rows that were lost: the last of them, and no batch."""
+        """The next row, for a position below `last`. For rows lost or trimmed: the last of them, and no batch."""
+        if position < (trimmed := self.marks.get("trimmed", 0)):
+            return trimmed, None
         with self._fresh_lock:
             while self._fresh and self._fresh[0][0] <= position + 1:
                 number, batch, size = self._fresh.popleft()
@@ -169,7 +171,7 @@ class Spool(Generic[Batch]):
                 spent.pop()
         if spent:
             with self._sync_lock, self._explained("write"):
-                self._marks.set("last", self.last)
+                self._marks.set("trimmed", ends[len(spent) - 1])
                 self._marks.sync()
                 for segment in spent:
                     segment.path.unlink(missing_ok=True)
