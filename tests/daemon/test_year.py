@@ -43,7 +43,7 @@ def messages(step):
 
 
 def test_memory_disk_and_metric_series_stay_bounded(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker_module, "CHORE_SECONDS", 0.02)
+    monkeypatch.setattr(worker_module, "MAINTENANCE_SECONDS", 0.02)
     monkeypatch.setattr(decoder, "MAX_ROUTES", 50)  # so that a year's junk topics reach the bound
     monkeypatch.setattr(ledger_module, "LEAST_GAP_SECONDS", 0.02)
     settings = Settings(topics=["site/#"], forget_after=20 * DAY, retrain_interval=45 * DAY, snapshot_interval=0.01)

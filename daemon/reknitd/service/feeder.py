@@ -15,7 +15,8 @@ class Feeder:
     def __init__(self, journal: Spool[list[Message]], position: int, reader: Reader, observed: Observed) -> None:
         self.position, self.reader = position, reader
         self.rest: list[Message] = []  # of the row at `position`, last first
-        self.messages = self.readings = 0  # fed so far
+        self.unread = journal.messages_after(position)  # less all that is appended from now on
+        self.readings = 0  # fed so far
         self.arrival = 0  # of the batch last fed
         self._journal, self._observed = journal, observed
         self._gap = False  # rows were lost just before, so the silence was not the sensors'
@@ -43,7 +44,7 @@ class Feeder:
             self._feed(engine, items)
             engine.tick(message.arrival)
             self.arrival, self._gap = first.arrival, False
-            self.messages += before - len(rest)
+            self.unread -= before - len(rest)
             self.readings += len(items)
             budget -= max(len(items), before - len(rest))
 

@@ -19,11 +19,11 @@ from reknitd.mqtt.intake import Intake
 from reknitd.mqtt.messages import Outgoing, wall_clock
 from reknitd.mqtt.publisher import Publisher
 from reknitd.output import clean_topic
-from reknitd.service.coach import Coach
 from reknitd.service.feeder import Feeder
 from reknitd.service.ledger import Ledger
 from reknitd.service.reader import Reader
 from reknitd.service.recorded import Recorded
+from reknitd.service.trainings import Trainings
 from reknitd.service.writer import Writer
 from reknitd.settings import Settings
 from reknitd.store import Snapshot
@@ -34,7 +34,7 @@ from reknitd.web.home_assistant import Announcer
 from reknitd.web.observed import Observed
 
 BEHIND_MESSAGES = 500
-CHORE_SECONDS = 0.5
+MAINTENANCE_SECONDS = 0.5
 ANNOUNCE_SECONDS = 10.0
 DRAIN_SECONDS = 10.0  # at a stop; the rest of the journal waits for the next start
 GUARD_SECONDS = 60.0  # how long after a recovery its repeats are still watched for
@@ -53,13 +53,13 @@ class Worker:
         self._feeder = Feeder(ledger.journal, ledger.start.journal, reader, self.observed)
         self._feeder.readings = snapshot.readings if snapshot else 0
         self._writer = Writer(ledger, self.observed)
-        self._coach = Coach(trainer, self.observed, self.wake)
+        self._trainings = Trainings(trainer, self.observed, self.wake)
         self._announcer = self._new_announcer()
         self._tail = ledger.journal.last
-        self._unread = ledger.journal.messages_after(ledger.start.journal)
+        self._rebuilding: Feeder | None = None
         self._unsent = ledger.outbox.messages_after(ledger.outbox.marks.get("delivered", 0))
         self._breaks: int | None = None
-        self._chores = self._announced = self._guard_ends = 0.0
+        self._maintained = self._announced = self._guard_ends = 0.0
         self._connections = 0
 
     def attach(self, intake: Intake, publisher: Publisher) -> None:
@@ -71,7 +71,8 @@ class Worker:
     @property
     def unread(self) -> int:
         """Messages in the journal that wait for the engine, less all that the intake has added since the start."""
-        return self._unread - self._feeder.messages
+        rebuilding = self._rebuilding
+        return self._feeder.unread + (rebuilding.unread if rebuilding else 0)
 
     @property
     def unsent(self) -> int:
@@ -88,9 +89,9 @@ class Worker:
         while not self.stopping.is_set():
             self._woken.clear()
             if not self._turn():
-                self._woken.wait(CHORE_SECONDS)
+                self._woken.wait(MAINTENANCE_SECONDS)
             if not self._feeder.rest:
-                self._do_chores()
+                self._maintain()
         deadline = time.monotonic() + DRAIN_SECONDS
         while (self._feeder.rest or time.monotonic() < deadline) and self._turn():
             pass
@@ -104,7 +105,7 @@ class Worker:
             return False
         behind = self.unread + self._intake.committed > BEHIND_MESSAGES and not self.stopping.is_set()
         held = self._ledger.outbox.bytes >= self.settings.max_disk_bytes and not self._feeder.rest
-        held = held or (behind and self._coach.outrun(self._feeder.readings))
+        held = held or (behind and self._trainings.worth_waiting(self._feeder.readings))
         with self.observed.lock:
             if not held:
                 self._feeder.turn(self._engine, self._ledger.journal.last)
@@ -117,7 +118,7 @@ class Worker:
         if count and self._feeder.arrival:
             self.observed.latency.observe(max(0, wall_clock() - self._feeder.arrival) / SECOND, count)
         with self.observed.lock:
-            self._coach.turn(self._engine, self._feeder.readings)
+            self._trainings.turn(self._engine, self._feeder.readings)
         return not held and self._feeder.behind(self._ledger.journal.last)
 
     def _collect(self, engine: Engine) -> int:
@@ -181,12 +182,15 @@ class Worker:
         engine = self._restore(start if models and start.engine else None)
         observed = Observed(engine)  # these messages have been counted once
         reader = Reader(self.settings, start.decoder, observed)
-        feeder = Feeder(ledger.journal, max(start.journal, ledger.journal.first - 1), reader, observed)
+        self._rebuilding = feeder = Feeder(
+            ledger.journal, max(start.journal, ledger.journal.first - 1), reader, observed
+        )
         writer.recorded = Recorded(ledger.outbox, start.outbox)
         if not self._replay(feeder, engine, last):
             return False
         writer.repeat_overtaken(engine.views.network_of)
-        if not self._replay(feeder, engine, last):
+        self._rebuilding = None
+        if not self._replay(feeder, engine, last):  # only commits those
             return False
         with suppress(DiskError):  # then it is done again
             ledger.outbox.sync()
@@ -208,24 +212,24 @@ class Worker:
                     feeder.turn(engine, last)
                     self._collect(engine)
             else:
-                time.sleep(CHORE_SECONDS)
+                time.sleep(MAINTENANCE_SECONDS)
         return True
 
     def _recount(self) -> None:
         """Lost rows are neither fed nor sent, so the counts of what waits are set right when a queue runs empty."""
         ledger, committed = self._ledger, self._intake.committed
         if "losses" in ledger.journal.marks and not self._feeder.behind(ledger.journal.last):
-            self._unread = self._feeder.messages - committed
+            self._feeder.unread = -committed
         if "losses" in ledger.outbox.marks and self._publisher.delivered == ledger.outbox.last:
             self._unsent = self._publisher.settled - self._writer.written
 
-    def _do_chores(self) -> None:
+    def _maintain(self) -> None:
         now = time.monotonic()
         if self._applied is not self.settings:
             self._reconfigure()
-        if now - self._chores < CHORE_SECONDS or self._writer.pending:
+        if now - self._maintained < MAINTENANCE_SECONDS or self._writer.pending:
             return
-        self._chores = now
+        self._maintained = now
         if self._ledger.outbox_lost and not (self._flush() and self._rebuild(self._feeder.position)):
             return
         self._recount()
@@ -236,7 +240,7 @@ class Worker:
         for path, request in self._ledger.folder.requests.take():
             self._serve(path, request)
         self._ledger.advance(self._publisher.delivered)
-        if self._ledger.due(self._feeder.position, self._coach.first_model):
+        if self._ledger.due(self._feeder.position, self._trainings.first_model):
             self._snapshot()
         self._ledger.trim()
         if self._announcer and now - self._announced > ANNOUNCE_SECONDS and self._publisher.connected:
@@ -245,10 +249,10 @@ class Worker:
 
     def _snapshot(self) -> Future[None]:
         """Call only between rows of the journal, with nothing pending for the outbox."""
-        began, self._coach.first_model = time.thread_time(), False
+        began, self._trainings.first_model = time.thread_time(), False
         with self.observed.lock:
             state = self._engine.state()
-            self._coach.forget_gone(self._engine)
+            self._trainings.forget_gone(self._engine)
         self._ledger.advance(self._publisher.delivered)
         places = self._feeder.position, self._ledger.outbox.last
         decoder = self._feeder.reader.decoder.state()

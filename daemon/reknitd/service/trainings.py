@@ -1,4 +1,4 @@
-"""Carries lessons from the engine to the trainer, and models back."""
+"""Trainings under way: from the engine to the trainer, and their models back."""
 
 import time
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from reknitd.web.observed import Observed
 PATIENCE_SECONDS = 5.0
 
 
-class Coach:
+class Trainings:
     def __init__(self, trainer: Trainer, observed: Observed, on_done: Callable[[], None]) -> None:
         self.first_model = False  # a network has got its first model since this was last cleared
         self._trainer, self._observed, self._on_done = trainer, observed, on_done
@@ -39,7 +39,7 @@ class Coach:
             self._asked[future] = readings
             future.add_done_callback(partial(self._finish, network, time.monotonic()))
 
-    def outrun(self, readings: int) -> bool:
+    def worth_waiting(self, readings: int) -> bool:
         """Whether history has doubled during one training, as when a recording is sent at speed.
 
         A worker that is behind anyway then does well to wait for the model; but only briefly, and once a model.
