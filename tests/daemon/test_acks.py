@@ -14,7 +14,7 @@ def test_readings_share_syncs_and_never_fill_the_window(start_mosquitto, start_d
     daemon = start_daemon(broker, f'protocol = "{protocol}"', faulty=True)
     daemon.fault("synced", 0)
     site.one_by_one(broker, daemon, range(60))
-    assert int((daemon.faults / "synced").read_text()) <= most_syncs
+    assert 0 < int((daemon.faults / "synced").read_text()) <= most_syncs
 
 
 def test_nothing_is_acknowledged_before_it_is_synced(broker, start_relay, start_daemon):

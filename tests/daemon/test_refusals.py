@@ -78,11 +78,11 @@ def test_a_batch_over_a_limit_that_the_broker_does_not_state_is_divided(start_mo
 )
 def test_only_what_a_broker_alters_or_refuses_is_escaped(broker, start_relay, start_daemon, rules, topic):
     out = broker.subscribe("#")
-    start_daemon(start_relay(broker, **rules), "home_assistant = true")
+    start_daemon(start_relay(broker, **rules))
     broker.publish("site/hall", {"pm2.5 in": 7})
     assert until(out.clean)[0]["quantity"] == "pm2.5 in"
     assert [name for name, _ in out.messages if "/clean/" in name] == [topic]
-    assert {name.split("/")[0] for name, _ in out.messages} <= {"site", "reknit", "homeassistant"}
+    assert {name.split("/")[0] for name, _ in out.messages} <= {"site", "reknit"}
 
 
 def test_discovery_names_the_topics_that_are_used(broker, start_relay, start_daemon):
@@ -108,8 +108,7 @@ def test_a_broker_that_offers_less_gets_results(start_mosquitto, start_daemon, p
     until(lambda: not site.unanswered(sent, out.clean()))
     until(lambda: daemon.metric("reknit_outbox_messages") == 0)
     assert words in daemon.log
-    if protocol == "5":
-        assert [it for it in reknit("check", *daemon.flags).stdout.splitlines() if "WARNING" in it and words in it]
+    assert [it for it in reknit("check", *daemon.flags).stdout.splitlines() if "WARNING" in it and words in it]
     daemon.kill()
     until(lambda: out.payloads("reknit/status") == [b"online", b"offline"])
 

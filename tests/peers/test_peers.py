@@ -53,7 +53,7 @@ def test_held_acks_stall_nothing(start_peer, start_daemon, name):
     daemon = start_daemon(broker, faulty=True)
     daemon.fault("synced", 0)
     site.one_by_one(broker, daemon, range(200))
-    assert int((daemon.faults / "synced").read_text()) <= 30
+    assert 0 < int((daemon.faults / "synced").read_text()) <= 30
 
 
 @every_peer

@@ -6,11 +6,12 @@ A sync writes a whole page of the disk for a reading of some tens of bytes, and 
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from reknitd.mqtt.messages import Message
-from reknitd.store.spool import Spool
+from reknitd.store.spool import DiskError, Spool
 
-HOLD_SECONDS = 15.0  # brokers that send an unacknowledged message again do so after 20 s or more
+HOLD_SECONDS = 15.0  # well short of when a broker may tire of waiting, and send the message again
 MOST_HELD = 128  # if we are killed, these take room in the broker's queue, which is 1,000 in a stock Mosquitto
 REMEMBERED = 2048  # of the newest messages: those held, and a burst that came on top
 
@@ -25,9 +26,10 @@ class Acks:
         self._snapshot = saved_time()
         self._recent: deque[int] = deque(maxlen=REMEMBERED)
         position = max(0, journal.last - MOST_HELD)
-        while position < journal.last:
-            position, messages = journal.after(position)
-            self._remember(messages or [])
+        with suppress(DiskError):  # the worst outcome is a repeat
+            while position < journal.last:
+                position, messages = journal.after(position)
+                self._remember(messages or [])
 
     def owe(self, ack: bytes) -> None:
         self.owed.append(ack)

@@ -113,6 +113,7 @@ class Publisher(Keeper):
         link.unpacker.on_ack, link.unpacker.on_message = self._on_ack, self._on_message
         self._refusals.connect(getattr(link.limits, "MaximumPacketSize", NO_LIMIT))
         self._status, self._window = Status(self.settings.prefix, link.terms.retain), 1
+        self._spelling.connect()
         self._listen(link)
         most, deadline = min(WINDOW, getattr(link.limits, "ReceiveMaximum", WINDOW)), None
         while self.settings.sink is link.options or self.settings.sink == link.options:
@@ -220,7 +221,9 @@ class Publisher(Keeper):
     def _announce(self, link: Link, online: bool) -> None:
         payload, self._announced = self._status.say(online), time.monotonic()
         if self._refusals.bars(self._status_topic):
-            log.error("the broker hangs up on the status message", topic=self._status_topic)
+            if not self._status_denied:
+                log.error("the broker hangs up on the status message", topic=self._status_topic)
+            self._status_denied = True
         else:
             link.publish(self._status_topic, payload, STATUS_NUMBER, True)
             self._announcing, self._first_sent = True, self._first_sent or self._announced

@@ -37,11 +37,17 @@ class Spelling:
         self._settings, self._on_turn = settings, on_turn
         self._start = len(settings.prefix)
         self._unsafe: set[str] = set()
-        self._trial_time: float | None = 0.0
+        self._tried = False
+        self._retry_time: float | None = None
+
+    def connect(self) -> None:
+        """Topics may change only with a new connection, since that is when discovery is announced again."""
+        if self._retry_time and time.monotonic() > self._retry_time:
+            self._tried, self._retry_time = False, None
 
     def adapt(self, message: Outgoing) -> Outgoing:
         """The message as this broker needs it. Raises `LinkError` if the broker goes away during a trial."""
-        if self._trial_time is None and not self._unsafe:
+        if self._tried and not self._unsafe:
             return message
         if not message.retain:
             topic = self._respell(message.topic)
@@ -55,7 +61,7 @@ class Spelling:
     def _respell(self, topic: str) -> str:
         if not DOUBTFUL.search(topic, self._start):
             return topic
-        if self._trial_time is not None and time.monotonic() >= self._trial_time:
+        if not self._tried:
             self._find_unsafe()
         return topic[: self._start] + DOUBTFUL.sub(self._escape, topic[self._start :])
 
@@ -71,9 +77,8 @@ class Spelling:
                     self._unsafe = {character for character in TRIED if not trial.passes(character)}
             except Inconclusive as cause:
                 log.warning("cannot try which characters the broker takes in a topic", cause=str(cause))
-                self._trial_time = time.monotonic() + RETRY_SECONDS
-                return
-        self._trial_time = None
+                self._retry_time = time.monotonic() + RETRY_SECONDS
+        self._tried = True
         if self._unsafe:
             log.info("percent-encoding what the broker alters or refuses", characters="".join(sorted(self._unsafe)))
 
