@@ -141,7 +141,7 @@ class Publisher(Keeper):
         self.searching = (bool(flying) or self._announcing) and self._refusals.held < SEARCHED
         if self._announcing and not flying:
             self._refusals.blame(self._status_topic)
-        elif len(flying) == 1 and not self._announcing:
+        elif len(flying) == 1:  # a status that is unacknowledged too was sent after it
             self._failures[place := flying[0][:2]] += 1
             if self._failures[place] >= TRIES:
                 self._refusals.hung_up(flying.pop())
