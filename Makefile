@@ -7,21 +7,18 @@ BIN := .venv/bin
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-peers lint bench-setup constraints clean
+.PHONY: demo weights test test-peers lint bench-setup constraints clean
 
 ## Watch reknit repair a simulated network. ARGS="--seconds 60" or ARGS=readings.csv are passed on.
 demo: .venv/.demo
-	@$(MAKE) --silent .venv/.kernels
 	@$(BIN)/reknit demo $(ARGS)
 
 ## A test that needs Mosquitto, Prometheus, Chromium or systemd is skipped, with that reason, where it is absent.
 test: .venv/.dev
-	@$(MAKE) --silent .venv/.kernels
 	$(BIN)/pytest --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile $(ARGS)
 
 ## Against RabbitMQ 4 and NATS. Where they are not on the PATH, RABBITMQ and NATS name them.
 test-peers: .venv/.dev
-	@$(MAKE) --silent .venv/.kernels
 	$(BIN)/pytest tests/peers/test_peers.py $(ARGS)
 
 lint: .venv/.dev
@@ -32,12 +29,15 @@ lint: .venv/.dev
 
 ## Install the peers that the programs in bench/ compare against.
 bench-setup: .venv/.bench
-	@$(MAKE) --silent .venv/.kernels
+
+## Teach the filter again, and replace the shipped weights.
+weights: .venv/.teach
+	$(BIN)/python -m bench.teach
 
 ## Pin the newest versions that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear .venv/pins
-	.venv/pins/bin/pip install --quiet --editable '.[dev,bench]'
+	.venv/pins/bin/pip install --quiet --editable '.[dev,bench,teach]'
 	.venv/pins/bin/pip freeze --exclude-editable > constraints.txt
 	rm -r .venv/pins
 
@@ -49,14 +49,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 # One stamp for each extra of pyproject.toml.
-.venv/.demo .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.demo .venv/.dev .venv/.bench .venv/.teach: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing reknit[$*] into .venv"
 	@$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
-	@touch $@
-
-# numba's cache misses a change in a kernel that is called from another file, so any change clears it.
-.venv/.kernels: $(shell find core -name '*.py')
-	@echo "Compiling the numerical kernels, once"
-	@find core -name '*.nb[ic]' -delete
-	@$(BIN)/python -c 'import reknit.recovery; reknit.recovery.warm_up()'
 	@touch $@

@@ -25,7 +25,7 @@ import psutil
 
 from reknit.stream.engine import Engine
 from reknit.stream.records import SECOND
-from reknitd.service.ledger import BYTES_A_MESSAGE
+from reknitd.service.storage import BYTES_A_MESSAGE
 from reknitd.settings import Settings, load
 from reknitd.store import Snapshot, StateFolder
 from tests.support import until

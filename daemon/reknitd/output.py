@@ -136,7 +136,7 @@ def halves(message: Outgoing) -> list[Outgoing]:
 
 
 def event_messages(prefix: str, events: Iterable[Event]) -> list[Outgoing]:
-    return [
-        Outgoing(events_topic(prefix), encode(msgspec.structs.asdict(event) | {"time": time_text(event.time)}))
-        for event in events
-    ]
+    def times(event: Event) -> dict[str, str]:
+        return {"time": time_text(event.time), "since": time_text(event.since or event.time)}
+
+    return [Outgoing(events_topic(prefix), encode(msgspec.structs.asdict(it) | times(it))) for it in events]

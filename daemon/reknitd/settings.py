@@ -71,8 +71,8 @@ class Settings(PartFields, BaseSettings):
     """Publish the results of a network's step as one message on `<prefix>/batch/<network>`."""
     max_disk_bytes: int = Field(2 << 30, ge=1 << 16)
     """Size of the journal and the outbox at which readings are no longer acknowledged."""
-    snapshot_interval: float = Field(600.0, gt=0)
-    """The most seconds between two snapshots."""
+    snapshot_interval: float = Field(7200.0, gt=0)
+    """The most seconds between two snapshots, unless the output is working off a backlog."""
     training_timeout: float = Field(900.0, gt=0, le=86400)
     """Seconds after which a training is abandoned."""
     silence_warning: float = Field(60.0, gt=0)

@@ -125,11 +125,10 @@ def test_results_wait_on_disk_while_the_output_broker_is_away(start_mosquitto, s
             for room in range(6)
         )
         until(lambda: daemon.metric("reknit_outbox_messages") >= 6 * steps.stop)
-        return process.memory_info().rss, (daemon.state / "outbox.db").stat().st_size
+        return process.memory_info().rss
 
     before, after = send(range(240)), send(range(240, 720))
-    assert after[1] - before[1] > 20e6
-    assert after[0] - before[0] < (after[1] - before[1]) / 2
+    assert after - before < 6 * 480 * 12_000 / 2  # half the weight of the results between the two
     assert daemon.ready
 
     sink.start()

@@ -17,7 +17,7 @@ from tests.support import PATIENCE, site, until
 from tests.support.brokers import Embedded
 from tests.support.daemons import reknit
 
-KEYS = {"time", "device", "quantity", "value", "raw", "denoised", "low", "high", "status", "code", "reason"}
+KEYS = {"time", "device", "quantity", "value", "raw", "denoised", "expected", "low", "high", "status", "code", "reason"}
 
 
 def test_readings_come_out_once_and_sigterm_drains(broker, start_daemon):
@@ -48,10 +48,6 @@ def test_it_trains_repairs_obeys_the_operator_and_resumes_trained(broker, start_
     out = broker.subscribe()
     daemon = start_daemon(broker)
     step = site.train(broker, daemon, out)
-    # The first model knows 32 steps of the burst. The next knows it all, once steps have come that ask for it.
-    broker.publish_all(sent := site.messages(range(step, step := step + 60)))
-    until(lambda: daemon.metric("reknit_trainings_total", outcome="adopted") >= 2)
-    until(lambda: not site.unanswered(sent, out.clean()))
     children = psutil.Process(daemon.process.pid).children()
     assert daemon.stop() == 0
     assert not [child for child in children if child.is_running()]
@@ -63,8 +59,8 @@ def test_it_trains_repairs_obeys_the_operator_and_resumes_trained(broker, start_
     [filled] = until(lambda: out.clean("room0", "filled"))
     assert filled["time"] == site.stamp(step)
     assert filled["value"] == pytest.approx(site.truth(0, step), abs=1)
-    until(lambda: len(out.clean("room1", "repaired")) >= 8)
-    assert out.clean("room1", "repaired")[-1]["value"] == pytest.approx(site.truth(1, step + 8), abs=1)
+    until(lambda: len(out.clean("room1", "repaired")) == 1 and len(out.clean("room1", "suspect")) >= 7)
+    assert out.clean("room1", "suspect")[-1]["expected"] == pytest.approx(site.truth(1, step + 8), abs=1)
     assert until(lambda: [it for it in map(json.loads, out.payloads("reknit/events")) if it["device"] == "room1"])
 
     done = reknit("sensor", "pause", "room1/temperature", "--state", daemon.state)

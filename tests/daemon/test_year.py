@@ -13,9 +13,9 @@ from reknit.stream.records import SECOND
 from reknitd.formats import decoder
 from reknitd.mqtt.intake import Horizon
 from reknitd.mqtt.messages import Message
-from reknitd.service import ledger as ledger_module
+from reknitd.service import storage as storage_module
 from reknitd.service import worker as worker_module
-from reknitd.service.ledger import Ledger
+from reknitd.service.storage import Storage
 from reknitd.service.worker import Worker
 from reknitd.settings import Settings
 from reknitd.store import StateFolder
@@ -45,25 +45,25 @@ def messages(step):
 def test_memory_disk_and_metric_series_stay_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(worker_module, "MAINTENANCE_SECONDS", 0.02)
     monkeypatch.setattr(decoder, "MAX_ROUTES", 50)  # so that a year's junk topics reach the bound
-    monkeypatch.setattr(ledger_module, "LEAST_GAP_SECONDS", 0.02)
+    monkeypatch.setattr(storage_module, "LEAST_GAP_SECONDS", 0.02)
     settings = Settings(topics=["site/#"], forget_after=20 * DAY, retrain_interval=45 * DAY, snapshot_interval=0.01)
     intake = SimpleNamespace(horizon=Horizon(0, -1, 0), committed=0, requests=deque())
-    publisher = SimpleNamespace(delivered=0, wake=lambda: setattr(publisher, "delivered", ledger.outbox.last))
+    publisher = SimpleNamespace(delivered=0, wake=lambda: setattr(publisher, "delivered", storage.outbox.last))
     sizes = []
-    with StateFolder(tmp_path).locked() as folder, closing(Ledger(folder, None, settings)) as ledger:
-        worker = Worker(settings, ledger, None, InlineTrainer())
+    with StateFolder(tmp_path).locked() as folder, closing(Storage(folder, None, settings)) as storage:
+        worker = Worker(settings, storage, None, InlineTrainer())
         worker.attach(intake, publisher)
         (thread := Thread(target=worker.run, daemon=True)).start()
         for month in range(12):
             for first in range(month * MONTH_STEPS, (month + 1) * MONTH_STEPS, 48):
                 batch = [message for step in range(first, first + 48) for message in messages(step)]
-                ledger.journal.append(batch, len(batch))
+                storage.journal.append(batch, len(batch))
                 intake.committed += len(batch)
             until(lambda: worker.unread + intake.committed == 0 or not thread.is_alive())
-            ledger.outbox.after(ledger.outbox.last - 1)  # as the publisher has
+            storage.outbox.after(storage.outbox.last - 1)  # as the publisher has
             folder.requests.ask("snapshot")
             folder.requests.ask("snapshot")
-            until(lambda: ledger.journal.bytes == 0)
+            until(lambda: storage.journal.bytes == 0)
             if month % 6 == 5:
                 gc.collect()
                 sizes.append(

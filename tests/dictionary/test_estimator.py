@@ -112,7 +112,7 @@ def test_the_default_manifold_does_no_harm_to_signals_with_a_large_offset(random
     holed = np.where(random.random(truth.shape) < 0.3, np.nan, truth)
     models = (quick(n_atoms=60, max_iter=10, beta=beta).fit(truth) for beta in (0, 0.6))
     plain, joint = (np.nanstd(model.reconstruct(holed) - truth) for model in models)
-    assert joint < 1.2 * plain
+    assert joint < 1.1 * plain
 
 
 def test_fewer_signals_than_atoms_are_reproduced(signals):
@@ -141,7 +141,7 @@ def test_awkward_data_gives_a_valid_model(seed):
 
 def test_nothing_signals_by_signals_is_dense(random):
     signals = random.normal(size=(4000, 5))
-    quick().fit(signals[:50])  # compiling takes memory too
+    quick().fit(signals[:50])  # importing takes memory too
     tracemalloc.start()
     quick(max_iter=1).fit(signals)
     _, peak = tracemalloc.get_traced_memory()
@@ -165,7 +165,7 @@ def test_in_a_pipeline_and_a_search(holed, clean, laplacian):
 
 def test_imports_are_lazy_and_leave_scikit_learn_out():
     script = (
-        "import sys, reknit; assert not {'numba', 'scipy'} & set(sys.modules);"
+        "import sys, reknit; assert not {'scipy'} & set(sys.modules);"
         "assert reknit.omp and reknit.__all__ == reknit.dictionary.__all__ and 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

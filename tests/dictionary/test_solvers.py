@@ -33,10 +33,10 @@ def test_omp_passes_over_an_atom_that_is_nearly_one_already_chosen():
     assert_allclose(reknit.omp([[2, 1, 1e-8], [0, 0, 3]], atoms, 2), [[2, 0, 1e-8], [0, 0, 3]])
 
 
-def test_learning_loads_no_compiler_and_only_the_sparse_arrays_of_scipy():
+def test_learning_loads_only_the_sparse_arrays_of_scipy():
     script = (
         "import sys, numpy, reknit; signals = numpy.random.default_rng(0).random((50, 5));"
         "reknit.DualGraphDictionaryLearning(max_iter=2).fit(signals).reconstruct(signals);"
-        "assert not {'numba', 'scipy.linalg', 'scipy.sparse.linalg', 'scipy.special'} & set(sys.modules)"
+        "assert not {'scipy.linalg', 'scipy.sparse.linalg', 'scipy.special'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -110,8 +110,8 @@ def test_replay_of_real_irregular_messages(tmp_path):
     assert statuses["repaired"] + statuses["suspect"] < 0.01 * len(sent)
 
 
-@pytest.mark.parametrize(("naming", "faulty"), [((), "unchecked"), (("--quantity", "temperature"), "repaired")])
-def test_imported_history_protects_the_first_live_reading(tmp_path, rows, truth, broker, start_daemon, naming, faulty):
+@pytest.mark.parametrize("naming", [(), ("--quantity", "temperature")])
+def test_imported_history_protects_the_first_live_reading(tmp_path, rows, truth, broker, start_daemon, naming):
     daemon = start_daemon(broker, start=False)
     flags = write(tmp_path / "in.csv", [["time", *"abcde"], *rows[1:]]), *naming
     run = reknit("import", *flags, "--state", daemon.state)
@@ -123,7 +123,7 @@ def test_imported_history_protects_the_first_live_reading(tmp_path, rows, truth,
     broker.publish_all([(f"site/{it}/temperature", {"value": live[it], "ts": START + STEP * STEPS}) for it in live])
     until(lambda: sum(it["raw"] is not None for it in subscriber.clean()) == 5)
     statuses = {it["device"]: it["status"] for it in subscriber.clean() if it["raw"] is not None}
-    assert statuses == {"a": "ok", "b": "ok", "c": faulty, "d": "ok", "e": "ok"}
+    assert statuses == {"a": "ok", "b": "ok", "c": "repaired", "d": "ok", "e": "ok"}
 
     refused = reknit("import", *flags, "--state", daemon.state)
     assert refused.returncode and "running reknit daemon" in refused.stderr

@@ -3,7 +3,7 @@
 import socket
 import time
 
-PATIENCE = 90.0  # a cold cache compiles the kernels, and the machine may be busy
+PATIENCE = 90.0  # the machine may be busy
 
 
 def until(condition, timeout=PATIENCE):

@@ -106,7 +106,7 @@ def install():
     @before(Engine, "feed")
     def poisoned_engine(self, items):
         while fault("engine busy") is not None:
-            sum(range(10_000))  # holds the interpreter's lock, as compiling does
+            sum(range(10_000))  # holds the interpreter's lock
         devices = {item.device for item in items}
         if fault("engine raises") in devices:
             raise ZeroDivisionError

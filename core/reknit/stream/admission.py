@@ -102,7 +102,7 @@ def make_way(roster: Roster, reading: Reading, uptime: int) -> None:
 
 
 def take_over(roster: Roster, reading: Reading, unit: str) -> None:
-    """History imported without a quantity goes to the first quantity of its device that reads like it."""
+    """History imported without a quantity goes to the first quantity that reads like it, for all its devices."""
     sensor = roster.lookup(reading.device, "")
     past = [value for value in sensor.values if value == value] if sensor else []
     if sensor is None or not past or reading.value is None:
@@ -110,7 +110,7 @@ def take_over(roster: Roster, reading: Reading, unit: str) -> None:
     margin, network = (max(past) - min(past)) / 2, roster.networks[sensor.network]
     name = roster.rules.network(Sensor(sensor.device, reading.quantity, unit))
     unnamed = name not in roster.networks and not any(each.quantity for each in network.sensors)
-    if min(past) - margin <= reading.value <= max(past) + margin and (unnamed or name == network.name):
+    if name == network.name or (unnamed and min(past) - margin <= reading.value <= max(past) + margin):
         if unnamed:
             roster.networks[name] = roster.networks.pop(network.name)
             network.rename(name)

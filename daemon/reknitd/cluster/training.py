@@ -14,7 +14,7 @@ TASKS_A_SITE = 4  # at a time
 
 
 def train_pickled(lesson: bytes) -> bytes:
-    """Bytes both ways, since Ray would hand arrays over read-only and the kernels are compiled for writable ones."""
+    """Bytes both ways, since Ray would hand arrays over read-only, and would keep them in its object store."""
     return pickle.dumps(train(pickle.loads(lesson)), pickle.HIGHEST_PROTOCOL)
 
 

@@ -29,6 +29,7 @@ from reknitd.store.spool import DiskError, Spool
 from reknitd.web.observed import Observed
 
 IDLE_SECONDS = 0.25
+SOON_SECONDS = 0.002  # the horizon moves this soon after a message, then ever less often, so that a short gather ends
 STALL_SECONDS = 2.0  # a turn this slow, an answer this late or a clock jump this large is a break in listening
 QUIET_SECONDS = 0.5  # after this much silence, and each time it has doubled, ask whether the broker is still there
 RESUBSCRIBE_SECONDS = 10.0
@@ -159,7 +160,7 @@ class Intake(Keeper):
             return 0
         if self._backlog.active and not link.pings and not link.subscribing:
             return min(IDLE_SECONDS, self._backlog.patience)
-        return IDLE_SECONDS
+        return min(IDLE_SECONDS, max(SOON_SECONDS, time.monotonic() - link.heard))
 
     def _listen(self, link: Link, timeout: float) -> bool:
         known, full = len(self._pending), self._held_bytes > HELD_BYTES

@@ -13,7 +13,7 @@ from reknitd.mqtt.link import Role
 from reknitd.mqtt.publisher import Publisher
 from reknitd.mqtt.refusals import SET_ASIDE
 from reknitd.output import status_topic
-from reknitd.service.ledger import Ledger
+from reknitd.service.storage import Storage
 from reknitd.service.watchdog import Watchdog
 from reknitd.service.worker import Worker
 from reknitd.settings import FIXED_KEYS, Settings
@@ -81,18 +81,18 @@ class Service:
         settings, identity = self.settings, folder.identity()
         assert identity
         snapshot = folder.load()
-        self._ledger = ledger = stack.enter_context(closing(Ledger(folder, snapshot, settings)))
-        self._worker = worker = Worker(settings, ledger, snapshot, self._trainer)
+        self._storage = storage = stack.enter_context(closing(Storage(folder, snapshot, settings)))
+        self._worker = worker = Worker(settings, storage, snapshot, self._trainer)
         self.observed = observed = worker.observed
         client_id = settings.client_id or identity.client_id
         self._intake = intake = Intake(
             settings,
             Role(client_id, persistent=True),
             folder,
-            ledger.journal,
+            storage.journal,
             observed,
-            has_room=lambda: ledger.fullness < 1,
-            saved_time=lambda: ledger.saved_time,
+            has_room=lambda: storage.fullness < 1,
+            saved_time=lambda: storage.saved_time,
             on_turn=self._on_intake_turn,
         )
         output_id = (settings.output and settings.output.client_id) or client_id + "out"
@@ -100,7 +100,7 @@ class Service:
         self._publisher = Publisher(
             settings,
             role,
-            ledger.outbox,
+            storage.outbox,
             observed,
             folder.path / SET_ASIDE,
             subscribed=lambda: self._subscribed,
@@ -153,7 +153,7 @@ class Service:
             if self._worker.settings is not self.settings:
                 self._apply(self.settings)
             self._report()
-            blocked = self._worker.disk_trouble or self._ledger.outbox.bytes >= self.settings.max_disk_bytes
+            blocked = self._worker.disk_trouble or self._storage.outbox.bytes >= self.settings.max_disk_bytes
             if watchdog.check(self.observed, bool(blocked)):
                 systemd.notify("WATCHDOG=1")
             if status != (status := self.observed.problem or "subscribed"):
@@ -164,7 +164,7 @@ class Service:
     def _apply(self, settings: Settings) -> None:
         for part in self._parts.values():
             part.settings = settings
-        self._ledger.settings = settings
+        self._storage.settings = settings
         self.web.options = settings.web
         if isinstance(self._trainer, ProcessTrainer):
             self._trainer.timeout = settings.training_timeout
@@ -176,10 +176,10 @@ class Service:
         observed.broker, observed.topics = str(self.settings.source.address), self.settings.topics
         observed.connected, observed.connections = intake.connected, intake.connections
         observed.output_connected = publisher.connected
-        observed.journal_bytes = self._ledger.journal.bytes
+        observed.journal_bytes = self._storage.journal.bytes
         observed.backlog_messages = max(0, worker.unread + intake.committed)
         observed.outbox_messages = max(0, worker.unsent - publisher.settled)
-        observed.snapshot_time = self._ledger.saved_time
+        observed.snapshot_time = self._storage.saved_time
         observed.not_ready = (
             "stopping"
             if self._stopping
@@ -187,6 +187,6 @@ class Service:
             or (None if intake.subscribed else "subscribing")
             or intake.disk_trouble
             or worker.disk_trouble
-            or self._ledger.trouble
+            or self._storage.trouble
             or publisher.problem
         )

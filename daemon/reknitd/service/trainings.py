@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 
@@ -51,8 +50,6 @@ class Trainings:
 
     def _finish(self, network: str, asked: float, future: Future[Model]) -> None:
         began, self._finished = max(asked, self._finished), time.monotonic()
-        with suppress(Exception):  # the engine would meet the same error, and report it
-            future.result()
         self._done.put((network, future, self._finished - began))
         self._on_done()
 

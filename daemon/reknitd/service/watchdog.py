@@ -14,9 +14,7 @@ from reknitd.mqtt.publisher import Publisher
 from reknitd.service.worker import Worker
 from reknitd.web.observed import Observed
 
-SLOW_SECONDS = 2.0  # past this, look at what a thread is doing
 CONNECT_SECONDS = 300.0  # a name server and each address of a host may take their time to fail
-COMPILE_SECONDS = 900.0  # the kernels, after an upgrade, on a small computer
 FRAMES_LOGGED = 4
 
 
@@ -34,8 +32,6 @@ class Watchdog:
         if blocked or not observed.backlog_messages or worker.unread != self._unread:
             self._unread, self._read_time = worker.unread, now
         progress = {"worker": min(worker.turned, self._read_time)}
-        if SLOW_SECONDS < now - progress["worker"] < COMPILE_SECONDS and self._compiling():
-            progress["worker"] = now
         for name, keeper in self._keepers.items():
             progress[name] = keeper.turned if keeper.connected else min(now, keeper.turned + CONNECT_SECONDS)
         self._progress = {name: max(when, self._progress[name]) for name, when in progress.items()}
@@ -45,9 +41,6 @@ class Watchdog:
         if was_healthy and not self._healthy:
             log.error("a thread makes no progress", thread=slowest, at=self._stack(slowest)[:FRAMES_LOGGED])
         return self._healthy
-
-    def _compiling(self) -> bool:
-        return any(place.startswith("numba.") for place in self._stack("worker"))
 
     def _stack(self, name: str) -> list[str]:
         """Modules and lines, innermost first."""

@@ -20,9 +20,9 @@ from reknitd.mqtt.messages import Outgoing, wall_clock
 from reknitd.mqtt.publisher import Publisher
 from reknitd.output import clean_topic
 from reknitd.service.feeder import Feeder
-from reknitd.service.ledger import Ledger
 from reknitd.service.reader import Reader
 from reknitd.service.recorded import Recorded
+from reknitd.service.storage import Storage
 from reknitd.service.trainings import Trainings
 from reknitd.service.writer import Writer
 from reknitd.settings import Settings
@@ -42,22 +42,22 @@ FATAL_RECOVERIES = 5  # so many in a row that never ended mean that the journal'
 
 
 class Worker:
-    def __init__(self, settings: Settings, ledger: Ledger, snapshot: Snapshot | None, trainer: Trainer) -> None:
+    def __init__(self, settings: Settings, storage: Storage, snapshot: Snapshot | None, trainer: Trainer) -> None:
         self.settings = self._applied = settings
         self.stopping, self._woken = Event(), Event()
         self.turned = time.monotonic()
         self._engine = self._restore(snapshot)
         self.observed = Observed(self._engine)
-        self._ledger = ledger
+        self._storage = storage
         reader = Reader(settings, snapshot.decoder if snapshot else b"", self.observed)
-        self._feeder = Feeder(ledger.journal, ledger.start.journal, reader, self.observed)
+        self._feeder = Feeder(storage.journal, storage.start.journal, reader, self.observed)
         self._feeder.readings = snapshot.readings if snapshot else 0
-        self._writer = Writer(ledger, self.observed)
+        self._writer = Writer(storage, self.observed)
         self._trainings = Trainings(trainer, self.observed, self.wake)
         self._announcer = self._new_announcer()
-        self._tail = ledger.journal.last
+        self._tail = storage.journal.last
         self._rebuilding: Feeder | None = None
-        self._unsent = ledger.outbox.messages_after(ledger.outbox.marks.get("delivered", 0))
+        self._unsent = storage.outbox.messages_after(storage.outbox.marks.get("delivered", 0))
         self._breaks: int | None = None
         self._maintained = self._announced = self._guard_ends = 0.0
         self._connections = 0
@@ -104,11 +104,11 @@ class Worker:
         if not self._commit():
             return False
         behind = self.unread + self._intake.committed > BEHIND_MESSAGES and not self.stopping.is_set()
-        held = self._ledger.outbox.bytes >= self.settings.max_disk_bytes and not self._feeder.rest
+        held = self._storage.outbox.bytes >= self.settings.max_disk_bytes and not self._feeder.rest
         held = held or (behind and self._trainings.worth_waiting(self._feeder.readings))
         with self.observed.lock:
             if not held:
-                self._feeder.turn(self._engine, self._ledger.journal.last)
+                self._feeder.turn(self._engine, self._storage.journal.last)
             horizon = self._intake.horizon
             if self._feeder.position == horizon.row and not self._feeder.rest:
                 self._engine.tick(horizon.time, horizon.breaks == self._breaks)
@@ -119,7 +119,7 @@ class Worker:
             self.observed.latency.observe(max(0, wall_clock() - self._feeder.arrival) / SECOND, count)
         with self.observed.lock:
             self._trainings.turn(self._engine, self._feeder.readings)
-        return not held and self._feeder.behind(self._ledger.journal.last)
+        return not held and self._feeder.behind(self._storage.journal.last)
 
     def _collect(self, engine: Engine) -> int:
         """Gives the number of readings answered."""
@@ -152,40 +152,40 @@ class Worker:
 
     def _recover(self) -> bool:
         """Run the journal's tail through the engine. No snapshot is taken meanwhile, as its places would not match."""
-        ledger = self._ledger
-        if ledger.start == (self._tail, ledger.outbox.last) and not ledger.outbox_lost:
+        storage = self._storage
+        if storage.start == (self._tail, storage.outbox.last) and not storage.outbox_lost:
             return True
         log.info("recovering", messages=self.unread)
-        attempts = ledger.journal.marks.get("recoveries", 0) + 1
+        attempts = storage.journal.marks.get("recoveries", 0) + 1
         with suppress(DiskError):
-            ledger.journal.mark("recoveries", attempts)
+            storage.journal.mark("recoveries", attempts)
         if fatal := attempts > FATAL_RECOVERIES:
             log.error("recovery keeps failing, so the rest of the journal goes out without the models")
-        if ledger.outbox_lost and not self._rebuild(self._tail, models=not fatal):
+        if storage.outbox_lost and not self._rebuild(self._tail, models=not fatal):
             return False
-        self._writer.recorded = Recorded(ledger.outbox, ledger.start.outbox)
+        self._writer.recorded = Recorded(storage.outbox, storage.start.outbox)
         if not self._replay(self._feeder, self._restore(None) if fatal else self._engine, self._tail):
             return False
         self._guard_ends = time.monotonic() + GUARD_SECONDS
         self._feeder.reader.decoder.requests()  # these were sent at the time
         if not self._snapshot().exception():
             with suppress(DiskError):
-                ledger.journal.mark("recoveries", 0)
+                storage.journal.mark("recoveries", 0)
         return True
 
     def _rebuild(self, last: int, models: bool = True) -> bool:
         """Make the results that the outbox has lost again, in a second engine that starts from before them."""
-        ledger, writer = self._ledger, self._writer
+        storage, writer = self._storage, self._writer
         log.warning("rebuilding the outbox from the journal")
-        losses, written = ledger.outbox.marks["losses"], writer.written
-        start = ledger.folder.load_delivered(ledger.delivered) or Snapshot(None)
+        losses, written = storage.outbox.marks["losses"], writer.written
+        start = storage.folder.load_delivered(storage.delivered) or Snapshot(None)
         engine = self._restore(start if models and start.engine else None)
         observed = Observed(engine)  # these messages have been counted once
         reader = Reader(self.settings, start.decoder, observed)
         self._rebuilding = feeder = Feeder(
-            ledger.journal, max(start.journal, ledger.journal.first - 1), reader, observed
+            storage.journal, max(start.journal, storage.journal.first - 1), reader, observed
         )
-        writer.recorded = Recorded(ledger.outbox, start.outbox)
+        writer.recorded = Recorded(storage.outbox, start.outbox)
         if not self._replay(feeder, engine, last):
             return False
         writer.repeat_overtaken(engine.views.network_of)
@@ -193,8 +193,8 @@ class Worker:
         if not self._replay(feeder, engine, last):  # only commits those
             return False
         with suppress(DiskError):  # then it is done again
-            ledger.outbox.sync()
-            ledger.outbox.mark("rebuilt", losses)
+            storage.outbox.sync()
+            storage.outbox.mark("rebuilt", losses)
         log.info("rebuilt the outbox", messages=writer.written - written)
         return True
 
@@ -217,10 +217,10 @@ class Worker:
 
     def _recount(self) -> None:
         """Lost rows are neither fed nor sent, so the counts of what waits are set right when a queue runs empty."""
-        ledger, committed = self._ledger, self._intake.committed
-        if "losses" in ledger.journal.marks and not self._feeder.behind(ledger.journal.last):
+        storage, committed = self._storage, self._intake.committed
+        if "losses" in storage.journal.marks and not self._feeder.behind(storage.journal.last):
             self._feeder.unread = -committed
-        if "losses" in ledger.outbox.marks and self._publisher.delivered == ledger.outbox.last:
+        if "losses" in storage.outbox.marks and self._publisher.delivered == storage.outbox.last:
             self._unsent = self._publisher.settled - self._writer.written
 
     def _maintain(self) -> None:
@@ -230,19 +230,19 @@ class Worker:
         if now - self._maintained < MAINTENANCE_SECONDS or self._writer.pending:
             return
         self._maintained = now
-        if self._ledger.outbox_lost and not (self._flush() and self._rebuild(self._feeder.position)):
+        if self._storage.outbox_lost and not (self._flush() and self._rebuild(self._feeder.position)):
             return
         self._recount()
         if now > self._guard_ends:
             self._writer.recorded = None
         self._feeder.reader.report_notices()
         self._intake.requests.extend(self._feeder.reader.decoder.requests())
-        for path, request in self._ledger.folder.requests.take():
+        for path, request in self._storage.folder.requests.take():
             self._serve(path, request)
-        self._ledger.advance(self._publisher.delivered)
-        if self._ledger.due(self._feeder.position, self._trainings.first_model):
+        self._storage.advance(self._publisher.delivered)
+        if self._storage.due(self._feeder.position, self._trainings.first_model):
             self._snapshot()
-        self._ledger.trim()
+        self._storage.trim()
         if self._announcer and now - self._announced > ANNOUNCE_SECONDS and self._publisher.connected:
             self._announced = now
             self._announce(self._announcer)
@@ -253,11 +253,11 @@ class Worker:
         with self.observed.lock:
             state = self._engine.state()
             self._trainings.forget_gone(self._engine)
-        self._ledger.advance(self._publisher.delivered)
-        places = self._feeder.position, self._ledger.outbox.last
+        self._storage.advance(self._publisher.delivered)
+        places = self._feeder.position, self._storage.outbox.last
         decoder = self._feeder.reader.decoder.state()
-        snapshot = Snapshot(state, decoder, *places, self._feeder.readings, self._ledger.delivered)
-        return self._ledger.save(snapshot, time.thread_time() - began)
+        snapshot = Snapshot(state, decoder, *places, self._feeder.readings, self._storage.delivered)
+        return self._storage.save(snapshot, time.thread_time() - began)
 
     def _serve(self, path: Path, request: Request) -> None:
         """The answer waits for a snapshot, so that what the operator was told survives a crash."""
@@ -272,7 +272,7 @@ class Worker:
                 answer = Answer(str(error.args[0]), BadInput.exit_code)
         if not answer.exit_code and (not self._commit() or self._snapshot().exception()):
             answer = Answer("done, but not stored: the daemon cannot write to its state folder", 1)
-        self._ledger.folder.requests.answer(path, answer)
+        self._storage.folder.requests.answer(path, answer)
 
     def _reconfigure(self) -> None:
         settings = self._applied = self.settings

@@ -6,8 +6,8 @@ from reknit.stream.records import Event, Result, Status
 from reknitd import output
 from reknitd.logs import log
 from reknitd.mqtt.messages import Outgoing
-from reknitd.service.ledger import Ledger
 from reknitd.service.recorded import Recorded
+from reknitd.service.storage import Storage
 from reknitd.store.spool import DiskError
 from reknitd.web.observed import Observed
 
@@ -15,24 +15,31 @@ FILLS_FULLNESS = 0.8  # above this share of the disk limit, what is left is kept
 
 
 class Writer:
-    def __init__(self, ledger: Ledger, observed: Observed) -> None:
+    def __init__(self, storage: Storage, observed: Observed) -> None:
         self.pending: list[Outgoing] = []
         self.written = 0  # messages, since the start
         self.trouble: str | None = None
         self.recorded: Recorded | None = None
-        self._ledger, self._observed = ledger, observed
+        self._storage, self._observed = storage, observed
 
     def add(self, results: list[Result], events: list[Event], network_of: Callable[[str, str], str]) -> None:
-        if results and self._ledger.fullness > FILLS_FULLNESS:
+        if results and self._storage.fullness > FILLS_FULLNESS:
             results = self._without_fills(results)
         clean = [output.as_clean(result) for result in results]
         if self.recorded:
             clean, events = self.recorded.new_results(clean), self.recorded.new_events(events)
         self.pending += self._messages(clean, network_of)
-        self.pending += output.event_messages(self._ledger.settings.prefix, events)
+        self.pending += output.event_messages(self._storage.settings.prefix, events)
         for event in events:
-            what = "a fault began" if event.event == "begin" else "a fault ended"
-            log.info(what, device=event.device, quantity=event.quantity, reason=event.reason)
+            fields = {key: getattr(event, key) for key in ("device", "quantity", "status", "reason")}
+            if event.event == "end":
+                log.info(
+                    "a suspicion ended" if event.status == "suspect" else "a fault ended", **fields, cause=event.cause
+                )
+            elif event.status == "suspect":
+                log.warning("a sensor is suspect: a real event, or a fault", **fields)
+            else:
+                log.info("a fault began", **fields)
 
     def repeat_overtaken(self, network_of: Callable[[str, str], str]) -> None:
         """Rebuilt results follow newer ones. So say the newest again, lest a subscriber be left with an old value."""
@@ -44,7 +51,7 @@ class Writer:
         """False while the disk refuses; the messages then stay pending."""
         if self.pending:
             try:
-                self._ledger.outbox.append(self.pending, len(self.pending))
+                self._storage.outbox.append(self.pending, len(self.pending))
             except DiskError as error:
                 if not self.trouble:
                     log.error("cannot store results; waiting for the disk", cause=str(error))
@@ -55,7 +62,7 @@ class Writer:
         return True
 
     def _messages(self, clean: list[output.Clean], network_of: Callable[[str, str], str]) -> list[Outgoing]:
-        settings, messages = self._ledger.settings, []
+        settings, messages = self._storage.settings, []
         if settings.publish_clean:
             messages += output.clean_messages(settings.prefix, clean)
         if settings.publish_values:

@@ -33,7 +33,7 @@ class Place(NamedTuple):
     outbox: int
 
 
-class Ledger:
+class Storage:
     def __init__(self, folder: StateFolder, snapshot: Snapshot | None, settings: Settings) -> None:
         self.folder, self.settings = folder, settings
         self.start = Place(snapshot.journal, snapshot.outbox) if snapshot else Place(0, 0)
