@@ -76,12 +76,6 @@ def add_faults(values, spread, resolution, random, sound_run):
     return seen, faults, harm
 
 
-def shift(steps, size, random):
-    """A true change that lasts, as when a season turns or a room is put to another use."""
-    since = (np.arange(steps) - random.integers(steps) * random.random()).clip(0)
-    return size * random.normal(0, 3) * (1 - np.exp(-since / np.exp(random.uniform(2, 5.5)))) ** 2
-
-
 def gaps(steps, random):
     """Dropouts and outages of one sensor."""
     hidden = random.random(steps) < random.choice([0, 0.1, 0.1])

@@ -7,17 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from bench.teach.damage import add_faults, gaps, shift
+from bench.teach.damage import add_faults, gaps
 from reknit.recovery import filter
-from reknit.recovery.coding import PLACE
 from reknit.recovery.filter import CANDIDATES, GAINS, HIDDEN, KINDS, MENDS, RATES, REPAIRS, SMOOTHING
 from reknit.recovery.records import APPRENTICESHIP
 
 CORES, SERIES, SPAN = 2, 48, 128  # each core takes so many series, so many steps at a time
 RATE = 4e-3
 SOUND_RUNS = (130, 250, 600, 1e5)  # mean steps between a sensor's faults
-FAULT_WEIGHT = 0.7  # faults are put in more often than they are taken to happen
-SHIFTING = 0.12  # the share of sensors that truly move for good
+FAULT_WEIGHT = 0.8  # faults are put in more often than they are taken to happen
 OUTPUTS = {
     "before": 64,
     "estimate": 2 * CANDIDATES + 3,
@@ -60,10 +58,6 @@ def draw(series, facts, random):
     index = random.integers(len(series))
     life, (spread, resolution, *_) = series[index], facts[index]
     life = life[SPAN * random.integers(len(life) // SPAN) * (random.random() < 0.15) :]  # some join a trained network
-    if random.random() < SHIFTING:  # by about as much as its neighbours leave unexplained
-        unexplained = np.nan_to_num(life[:, 1] - life[:, 3 + PLACE]).std()
-        moved = np.round(shift(len(life), min(unexplained, spread), random) / resolution) * resolution
-        life = life + np.outer(moved, np.arange(life.shape[1]) < 2).astype(np.float32)
     seen, faults, harm = add_faults(life[:, 1].astype(float), spread, resolution, random, random.choice(SOUND_RUNS))
     seen[(life[:, 2] > 0) | gaps(len(life), random)] = np.nan
     return np.column_stack([seen, faults, harm, np.tile(facts[index], (len(life), 1)), life]).astype(np.float32)

@@ -115,6 +115,13 @@ def test_the_default_manifold_does_no_harm_to_signals_with_a_large_offset(random
     assert joint < 1.1 * plain
 
 
+def test_the_default_manifold_does_no_harm_to_the_denoising_of_such_signals(random):
+    truth = 1000 + np.sin(random.uniform(0, 7, (300, 1)) + np.linspace(0, 3, 20))
+    signals = truth + random.normal(0, 0.05, truth.shape)
+    plain, joint = (rmse(quick(beta=beta).fit(signals).reconstruct(signals), truth) for beta in (0, 0.6))
+    assert joint < 1.1 * plain
+
+
 def test_fewer_signals_than_atoms_are_reproduced(signals):
     model = quick(n_atoms=40, alpha=0, beta=0).fit(signals[:5])
     assert model.components_.shape == (40, 20)

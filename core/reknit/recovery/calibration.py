@@ -12,15 +12,15 @@ from reknit.arrays import Bools, Floats, Ints
 from reknit.recovery.coding import UNKNOWN, loosen
 from reknit.recovery.sensors import Sensors
 
-LEAST_STEPS, LEAST_SENSORS = 200, 3  # of history; and of sensors, as of two nothing says which has moved
-SMOOTHING = 0.04  # the moving mean's span, as a share of the history
-LONGEST_SPAN = 500  # steps
+LEAST_STEPS, LEAST_SENSORS = 300, 3  # of history; and of sensors, as of two nothing says which has moved
+SMOOTHING = 0.02  # the moving mean's span, as a share of the history
+LONGEST_SPAN = 250  # steps
 EVERY = 16  # steps between two comparisons
 # The threshold is the largest of: so many standard deviations of the sensor's readings, so many times its own usual
 # departure, and so many times what two in three of its peers stay within now.
 LEAST_DRIFT, OWN, PEERS = 0.55, 8.0, 4.0
 OUTDATED = 0.3  # standard deviations: if its peers have moved so far, the network has changed and nobody is accused
-PERSISTENCE = 1.5  # spans for which the threshold must be passed, as a flood or a heat wave passes it for less
+PERSISTENCE, LEAST_PERSISTENCE = 4, 110  # spans and steps past the threshold: a flood or a short fault lasts less
 RELEASE, AGREEMENT = 0.6, 0.3  # of the threshold: below which a drift has ended, and below which none had begun
 MOST_DRIFTING = 0.25  # the share of a block
 
@@ -58,9 +58,12 @@ def departures(reference: Reference, means: Floats, aside: Bools) -> Floats:
     return np.asarray(pulls / weights)
 
 
-def review(references: list[Reference], sensors: Sensors, absent: Bools, span: int, time: int) -> None:
+def review(references: list[Reference], sensors: Sensors, absent: Bools, steps: int, time: int) -> None:
     """Move each sensor's `drift`, `astray` and `agreed` on. Those that are `absent` keep theirs."""
+    compared = np.zeros(len(absent), bool)
+    persistence = max(PERSISTENCE * span_of(steps), LEAST_PERSISTENCE)
     for reference in references:
+        compared[reference.members] = True
         present = ~absent[reference.members]
         if np.count_nonzero(present) < LEAST_SENSORS:
             continue
@@ -69,9 +72,12 @@ def review(references: list[Reference], sensors: Sensors, absent: Bools, span: i
         departure = departures(reference, np.where(present, means, reference.centre), aside)[present]
         peers = np.sort(np.abs(departure))[2 * (len(members) - 1) // 3]
         own = np.maximum(LEAST_DRIFT, OWN * reference.usual[present])
-        beyond = (np.abs(departure) > np.maximum(own, PEERS * peers)) & (peers < OUTDATED)
+        threshold = np.maximum(own, PEERS * peers)
+        beyond = (np.abs(departure) > threshold) & (peers < OUTDATED)
         sensors.astray[members] = beyond * (sensors.astray[members] + EVERY)
-        lasting = (sensors.drift[members] != 0) & (np.abs(departure) > RELEASE * own)
-        drifting = lasting | (sensors.astray[members] > PERSISTENCE * span)
+        lasting = (sensors.drift[members] != 0) & (np.abs(departure) > RELEASE * threshold)
+        drifting = lasting | (sensors.astray[members] > persistence)
         sensors.drift[members] = drifting * departure * reference.spread[present]
         sensors.agreed[members[np.abs(departure) < AGREEMENT * own]] = time
+    if references:
+        sensors.drift[~compared] = 0

@@ -134,6 +134,8 @@ class Memory(NamedTuple):
 class Coder:
     def __init__(self, block: Block, memory: Memory, basis: Memory) -> None:
         self.block, self.memory, self.basis, self.graph = block, memory, basis, graph_covariance(block.laplacian)
+        usual = precision(block.dictionary, self.graph, block.strengths, block.reach, block.own)
+        self.usual = 1 / usual.diagonal(axis1=1, axis2=2)  # each sensor's variance given the others
         self.refresh()
 
     @classmethod
@@ -186,7 +188,8 @@ class Coder:
             pulls, weights = _set_aside(inverse, pulls, weights, total, extra, seen)
             surprises, total = pulls * pulls / weights, (pulls * z).sum(axis=1, keepdims=True)
         said = (z - pulls / weights) * scales
-        variances = np.maximum(1 / weights - extra, 0) + 0.1 * block.own
+        # Against the usual strengths, as the present ones grow with the sensor's own fault.
+        variances = np.maximum((1 / weights - extra) * self.inverse.diagonal(axis1=1, axis2=2), 1) * self.usual
         place = block.centre + said[LEVEL]
         slot, share = divmod(phase * SLOTS, 1)
         usual = (1 - share) * block.profile[int(slot)] + share * block.profile[int(slot + 1) % SLOTS]

@@ -4,7 +4,7 @@ import numpy as np
 
 from reknit.arrays import Bools, Floats, Ints, known_mean
 from reknit.dictionary import learn_dictionary, learn_laplacian
-from reknit.recovery.calibration import LEAST_SENSORS, LEAST_STEPS, SMOOTHING, Reference
+from reknit.recovery.calibration import LEAST_SENSORS, LEAST_STEPS, Reference
 from reknit.recovery.coding import LEVEL, SLOTS, Block, graph_covariance, impute, precision, signals_of
 
 STEPS = 1536  # the latest, which are fitted
@@ -17,6 +17,7 @@ ROUNDS, ATOM_ROUNDS = 8, range(2, 7)  # of the likelihood's fit, and those of th
 CLIP = 5.0  # standard deviations
 RIDGE = 1e-4  # of a sensor's variance: what no other sensor can explain
 CAUTION = 1.4  # fitted steps flatter the atoms, so what they leave is taken to be this much larger
+USUAL_PARTS = 6  # of the old history, whose mean departures show what is usual
 PROFILE_WIDTH = 1.5  # slots
 
 
@@ -141,7 +142,7 @@ def fit_reference(block: Block, values: Floats, spread: Floats) -> Reference | N
     holes = np.isnan(centred)
     z = impute(np.nan_to_num(centred / scale)[None], holes[None], inverse)[0]
     left = np.where(holes, np.nan, z @ inverse[0] / inverse[0].diagonal())
-    means = np.array([known_mean(part, 0) for part in np.array_split(left, round(0.25 / SMOOTHING))])
+    means = np.array([known_mean(part, 0) for part in np.array_split(left, USUAL_PARTS)])
     usual = np.sqrt(known_mean(np.where(means == 0, np.nan, means**2), 0) + RIDGE)
     ratio = spread[known] / scale
     return Reference(

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from reknit.arrays import Bools, Floats, Ints
-from reknit.recovery import calibration, filter
+from reknit.recovery import calibration, filter, rulings
 from reknit.recovery.calibration import Reference
 from reknit.recovery.coding import PLACE, Coder, Memory
 from reknit.recovery.history import DOUBTED, HELD, History
@@ -22,9 +22,7 @@ GROWTH, SPARING_GROWTH = 1.4, 2.0  # of the history, from one training to the ne
 HOUR = DAY // 24
 MANY = 1000  # sensors in a process, from which its networks keep less and train less often
 CONVICTION = 0.5  # the chance of being sound, below which a reading is flagged
-MATURE, MATURE_TIME = 500, DAY // 4  # readings and time, after which a sensor has shown its range
-GROSS, SETTLED = 15.0, 100  # spreads, and readings after which a leap so far is doubted whatever the others do
-FAR = 6.0  # spreads: a flagged sensor that is so far from its centre and from its repair has not recovered
+SEASONED = DAY // 4  # after which a network has shown something of its range
 SCORE_MEMORY = 20_000  # readings
 
 
@@ -34,6 +32,7 @@ class Judgement(NamedTuple):
     key: tuple[bytes, int, str]
     verdicts: Verdicts
     values: Floats  # read or held
+    views: Floats
     origin: Floats
     correction: Floats
     doubted: Ints  # the filter's own faults
@@ -119,8 +118,8 @@ class Recovery:
         sensors, old, correction = self.sensors, self.filter, self._correction(column)
         readings, origin = column - correction, self._origin(column)
         y = (readings - origin).astype(np.float32)
-        rulings = self._rulings(y, time)
-        evidence = np.where((sensors.fault > 0) | (rulings < 0), np.nan, values - correction)
+        gross = rulings.gross(old, sensors, y, time - self.first_time > SEASONED)
+        evidence = np.where((sensors.fault > 0) | gross, np.nan, values - correction)
         views, memories = filter.unaided(self.size), []
         for coder in self.coders:
             members = coder.block.members
@@ -129,8 +128,11 @@ class Recovery:
             views[:, members] = channels
             memories.append(memory)
 
-        state, out = filter.run(old, y, views, rulings)
-        doubted = (seen & (out.sound < CONVICTION)) * (out.logits[1:].argmax(axis=0) + 1)
+        believed = sensors.bursty | sensors.trusted
+        if not column.all():
+            believed |= rulings.resting(old, sensors, column, y, views)
+        state, out = filter.run(old, y, views, np.where(believed, 1, -1 * gross))
+        doubted = ((out.sound < CONVICTION) & rulings.harmful(old, y, out.repair)) * (out.logits[1:].argmax(axis=0) + 1)
         faults, expected = doubted, np.where(doubted > 0, out.repair, out.expected)
         if sensors.drift.any():
             drifting = seen & (sensors.drift != 0) & (doubted == 0) & ~sensors.trusted
@@ -144,7 +146,9 @@ class Recovery:
         floor = np.where(sensors.signed | (column < 0), sensors.low, np.maximum(sensors.low, 0))
         numbers = np.minimum(np.maximum(numbers + correction, floor), sensors.high)
         numbers[:, old.count < APPRENTICESHIP] = np.nan
-        self._judged = Judgement(key, Verdicts(faults, *numbers), values, origin, correction, doubted, state, memories)
+        self._judged = Judgement(
+            key, Verdicts(faults, *numbers), values, views, origin, correction, doubted, state, memories
+        )
         return self._judged
 
     def _origin(self, column: Floats) -> Floats:
@@ -159,16 +163,6 @@ class Recovery:
         move = column - sensors.correction - (sensors.latest - sensors.drift)
         moved = sensors.trusted & (self.filter.count > 0) & (np.abs(move) > filter.NOTICEABLE * self.filter.unit)
         return sensors.correction + np.where(moved, move, 0)
-
-    def _rulings(self, y: Floats, time: int) -> Floats:
-        """Whom the filter is to believe (1) and to doubt (-1), whatever it thinks."""
-        sensors, old = self.sensors, self.filter
-        distance = np.minimum(np.abs(y - old.centre) - old.precedent, np.abs(y - old.mended))
-        scale = old.spread + old.grain
-        doubted = (distance > GROSS * scale) & (old.count > SETTLED) & (scale > 0)
-        if sensors.fault.any() and time - self.first_time > MATURE_TIME:
-            doubted |= (distance > FAR * scale) & (sensors.fault > 0) & (old.count > MATURE)
-        return np.where(sensors.bursty | sensors.trusted, 1, -1 * doubted)
 
     def advance(self, column: Floats, time: int, holds: Floats | None = None) -> Verdicts:
         """Close the step. Gives what `judge` would, at little cost if it has just judged this same column."""
@@ -191,9 +185,9 @@ class Recovery:
         span = calibration.span_of(self.step)
         sensors.mean[:] += (latest - sensors.mean) / np.minimum(np.maximum(self.filter.count, 1), span)
         if not self.step % calibration.EVERY:
-            calibration.review(
-                self.references, sensors, (self.filter.age > span) | (self.filter.count < span), span, time
-            )
+            absent = (self.filter.age > span) | (self.filter.count < span)
+            calibration.review(self.references, sensors, absent, self.step, time)
+            rulings.lapse(self.filter, sensors, judged.views, time - self.first_time < 2 * DAY)
             self._recentre()
         return judged.verdicts
 
@@ -211,8 +205,8 @@ class Recovery:
             self.moves.append((int(sensors.id[sensor]), time, float(correction[sensor] - sensors.correction[sensor])))
         sensors.correction[:] = correction
         sensors.mean[trusted] -= sensors.drift[trusted]
+        rulings.believe(self.filter, sensors, trusted)
         sensors.trusted[trusted], sensors.drift[trusted], sensors.astray[trusted] = False, 0, 0
-        self.filter.hidden[:, trusted] = self.filter.offset[trusted] = 0
 
     def _recentre(self) -> None:
         """A wild first reading must not cost the later ones their precision."""
