@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from reknit.recovery import Verdicts
+from reknit.recovery import Fault, Verdicts
 from reknit.stream.learner import Learner
 from reknit.stream.options import SensorOptions
 from reknit.stream.records import MINUTE, Cadence, Kind, Repair, Status
@@ -23,7 +23,7 @@ def wild_model(monkeypatch):
 
     def verdicts(self, column, time, holds):
         size = len(column)
-        faults = draw.integers(7, size=size) * (draw.random(size) < 0.2)
+        faults = draw.integers(len(Fault), size=size) * (draw.random(size) < 0.2)
         expected = np.where(draw.random(size) < 0.1, np.nan, draw.uniform(LOW, HIGH, size))
         width = 10.0 ** draw.uniform(-3, 2, size)
         return (

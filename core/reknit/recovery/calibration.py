@@ -10,9 +10,11 @@ import numpy as np
 
 from reknit.arrays import Bools, Floats, Ints
 from reknit.recovery.coding import UNKNOWN, loosen
+from reknit.recovery.records import DAY
 from reknit.recovery.sensors import Sensors
 
 LEAST_STEPS, LEAST_SENSORS = 300, 3  # of history; and of sensors, as of two nothing says which has moved
+LEAST_TIME = 4 * DAY  # so that the first half has whole days
 SMOOTHING = 0.02  # the moving mean's span, as a share of the history
 LONGEST_SPAN = 250  # steps
 EVERY = 16  # steps between two comparisons

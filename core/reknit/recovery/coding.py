@@ -159,6 +159,11 @@ class Coder:
             self.basis = memory
             self.refresh()
 
+    def places(self, values: Floats) -> Floats:
+        """Where the others' `values` put each sensor in the level view, less its centre."""
+        z, inverse = (values - self.block.centre) / self.block.scales[LEVEL], self.inverse[LEVEL]
+        return np.asarray((z - inverse @ z / inverse.diagonal()) * self.block.scales[LEVEL])
+
     def code(self, readings: Floats, phase: float) -> tuple[Floats, Memory]:
         """Gives the CHANNELS (channels, n), none of which uses the sensor's own reading, and the memory after them.
 

@@ -8,7 +8,7 @@ import numpy as np
 from reknit.arrays import Bools, Floats, Ints
 from reknit.recovery import calibration, filter, rulings
 from reknit.recovery.calibration import Reference
-from reknit.recovery.coding import PLACE, Coder, Memory
+from reknit.recovery.coding import CHANGE, PLACE, PULL, Coder, Memory
 from reknit.recovery.history import DOUBTED, HELD, History
 from reknit.recovery.model import LEAST_READINGS, TRIAL_STEPS, Lesson, Model, acceptable
 from reknit.recovery.records import APPRENTICESHIP, DAY, Fault, Graph, Score, Traits, Verdicts
@@ -134,6 +134,9 @@ class Recovery:
         state, out = filter.run(old, y, views, np.where(believed, 1, -1 * gross))
         doubted = ((out.sound < CONVICTION) & rulings.harmful(old, y, out.repair)) * (out.logits[1:].argmax(axis=0) + 1)
         faults, expected = doubted, np.where(doubted > 0, out.repair, out.expected)
+        if (unseen := ~seen & (sensors.fault > 0) & (sensors.fault != Fault.STUCK)).any():
+            carried = old.mended + views[CHANGE]  # a repair goes on without a jolt, as the fills follow it
+            state.mended[unseen] = expected[unseen] = (carried + PULL * (expected - carried))[unseen]
         if sensors.drift.any():
             drifting = seen & (sensors.drift != 0) & (doubted == 0) & ~sensors.trusted
             faults, expected = doubted + drifting * Fault.DRIFT, np.where(drifting, y, expected) - sensors.drift
@@ -168,12 +171,16 @@ class Recovery:
         """Close the step. Gives what `judge` would, at little cost if it has just judged this same column."""
         judged, sensors, seen = self._judge(column, time, holds), self.sensors, column == column
         self._score(column, judged)
+        if judged.doubted.any():
+            leap = np.abs(judged.state.raw - self.filter.raw) > rulings.LEAP * self.filter.spread
+            np.copyto(sensors.leapt, leap, where=sensors.fault == 0)
         self.filter, self._judged, self.step = judged.state, None, self.step + 1
         self.first_time, sensors.origin[:] = self.first_time or time, judged.origin
         self.filter.flat[sensors.held] = 0
         for coder, memory in zip(self.coders, judged.memories, strict=True):
             coder.commit(memory, self.step)
         np.copyto(sensors.fault, judged.doubted, where=seen)
+        sensors.doubts[:] = (sensors.doubts + seen) * (sensors.fault > 0)
         sensors.signed[:] |= (column < 0) & (judged.doubted == 0)
         known = judged.values == judged.values
         self.history.push(time, judged.values, np.where(sensors.fault, DOUBTED, HELD * (known > seen)))
@@ -187,7 +194,7 @@ class Recovery:
         if not self.step % calibration.EVERY:
             absent = (self.filter.age > span) | (self.filter.count < span)
             calibration.review(self.references, sensors, absent, self.step, time)
-            rulings.lapse(self.filter, sensors, judged.views, time - self.first_time < 2 * DAY)
+            rulings.lapse(self.filter, sensors, judged.views, self.coders, time - self.first_time < 2 * DAY)
             self._recentre()
         return judged.verdicts
 
@@ -242,6 +249,7 @@ class Recovery:
         """Ask once for each `wants_training`; steps may pass and sensors may join or leave before `adopt`."""
         sensors, (times, values) = self.sensors, self.believed()
         self.trained_step, self.trained_time, sensors.trained_on[:] = self.step, self.history.now, sensors.heard
+        sensors.plausible[:], self._judged = rulings.plausible(times, values), None
         sound_until = np.where(sensors.drift != 0, sensors.agreed, self.history.now)
         atoms = [(coder.block.members, coder.block.dictionary) for coder in self.coders]
         recent, places = self.history.times.count, sensors.place.T.copy()

@@ -18,11 +18,14 @@ class Sensors(NamedTuple):
     bursty: Bools
     held: Bools
     place: Floats  # (2, n)
+    plausible: Floats  # (2, n) the range beyond which it is doubted, however slowly it gets there
     signed: Bools  # it has truly been negative, so its estimates may be
     origin: Floats  # of the filter's numbers
     correction: Floats  # how far it has been moved, in all the times that it was trusted
     trusted: Bools  # its next reading is to be believed
     fault: Ints  # the filter's verdict on its last reading
+    doubts: Ints  # readings in a row that were doubted
+    leapt: Bools  # its present fault began at a stroke
     latest: Floats  # its present value, as well as it is known
     heard: Ints  # values that differed from the one before
     trained_on: Ints  # as many, at the last training
@@ -34,10 +37,11 @@ class Sensors(NamedTuple):
     @classmethod
     def of(cls, traits: Sequence[Traits], first_id: int) -> "Sensors":
         blank: dict[str, Any] = {name: np.zeros(len(traits)) for name in cls._fields}
-        blank |= {name: np.zeros(len(traits), bool) for name in ("bursty", "held", "signed", "trusted")}
+        blank |= {name: np.zeros(len(traits), bool) for name in ("bursty", "held", "signed", "trusted", "leapt")}
         blank |= {
-            name: np.zeros(len(traits), np.int64) for name in ("fault", "heard", "trained_on", "astray", "agreed")
+            name: np.zeros(len(traits), np.int64) for name in ("fault", "doubts", "heard", "trained_on", "astray", "agreed")
         }
+        blank["plausible"] = np.tile([[-np.inf], [np.inf]], len(traits))
         sensors = cls(**blank | {"id": first_id + np.arange(len(traits)), "place": np.zeros((2, len(traits)))})
         for sensor, own in enumerate(traits):
             sensors.describe(sensor, own)

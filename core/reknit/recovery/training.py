@@ -4,7 +4,7 @@ import numpy as np
 
 from reknit.arrays import Floats, Ints
 from reknit.dictionary import neighbour_graph, to_laplacian
-from reknit.recovery.calibration import LEAST_STEPS
+from reknit.recovery.calibration import LEAST_STEPS, LEAST_TIME
 from reknit.recovery.fitting import STEPS, fit_block, fit_reference
 from reknit.recovery.model import LEAST_READINGS, Lesson, Model, held_out
 from reknit.recovery.partition import split
@@ -65,12 +65,13 @@ def train(lesson: Lesson) -> Model:
     varied = np.count_nonzero(np.diff(np.sort(recent, axis=0), axis=0) > 0, axis=0) > 0
     ready = np.flatnonzero(varied & ((recent == recent).sum(axis=0) >= LEAST_READINGS))
     model, fitted = Model(lesson.ids, [], []), ~held_out(lesson.step, len(recent))
+    long_enough = len(lesson.times) >= LEAST_STEPS and np.ptp(lesson.times) >= LEAST_TIME
     old = lesson.times <= lesson.times[0] // 2 + lesson.times[-1] // 2
     for part in split(recent[:, ready], LARGEST_BLOCK, random) if len(ready) else ():
         members = ready[part]
         values, start = clipped(lesson.values[:, members]), (old_atoms(lesson, members), prior_graph(lesson, members))
         model.blocks.append(block := fit_block(members, values, phases, fitted, *start, random))
         sound = np.where(lesson.times[old, None] <= lesson.sound_until[members], values[old], np.nan)
-        if len(lesson.times) >= LEAST_STEPS and (reference := fit_reference(block, sound, np.nanstd(values, axis=0))):
+        if long_enough and (reference := fit_reference(block, sound, np.nanstd(values, axis=0))):
             model.references.append(reference)
     return model

@@ -122,7 +122,7 @@ class Judge:
         if sensor.kind is Kind.COUNTER:
             read = math.nan if evidence is Evidence.IMPOSSIBLE else raw
             return counter.verdict(sensor.meter or Meter(), time, read, verdict)
-        if sensor.tabular and sensor.hold is not None and math.isnan(raw) and not sensor.fault:
+        if sensor.tabular and sensor.hold is not None and math.isnan(raw) and not sensor.standing.flagged:
             return Verdict(0, sensor.hold, sensor.hold, min(sensor.hold, verdict.low), max(sensor.hold, verdict.high))
         return verdict._replace(fault=Fault.NONE) if sensor.kind is Kind.BURSTY else verdict
 

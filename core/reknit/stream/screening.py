@@ -22,6 +22,7 @@ CODES = PLAIN_CODES | FAINT_CODES
 LEAP_MOVES, LEAP_SHARE = 4, 0.05  # a code is reached by a leap of this many recent moves plus this share of itself
 FAINT_SHARE = 0.5  # a faint code is also a common true value, so its leap must be of this share
 FADE = 0.98  # of the largest recent move, at each change
+PACE_CHANGES = 64
 FOREIGN = 3  # different values, far beyond the quantity's range and never inside it, that show another unit
 
 RUN_FACTOR, RUN_MARGIN = 3, 4  # a run of one value is overlong beyond this many times the longest, plus this
@@ -56,6 +57,7 @@ class Screen(Struct, gc=False):
     least: float = math.inf
     most: float = -math.inf
     move: float = 0.0  # the largest recent change
+    pace: float = 0.0  # the mean recent change
     changes: int = 0
     run: int = 0  # readings of the last value in a row
     longest: float = 1.0  # run at an ordinary value
@@ -102,6 +104,7 @@ def examine(screen: Screen, limits: Limits, time: int, raw: float, should_move: 
         screen.move = move if move > faded else faded
         screen.longest = 1 + (screen.longest - 1) * RUN_FADE
         screen.changes += 1
+        screen.pace += (move - screen.pace) / (screen.changes if screen.changes < PACE_CHANGES else PACE_CHANGES)
     else:
         screen.began = time
     screen.last, screen.run = raw, 1
@@ -144,7 +147,7 @@ def _end_run(screen: Screen, move: float) -> None:
     usual = _usual_run(screen)
     if not _ordinary(screen):
         screen.rest = max(screen.rest, screen.run)
-    elif screen.run <= usual or 4 * move <= screen.move:
+    elif screen.run <= usual or move <= screen.pace:
         screen.longest = max(screen.longest, min(screen.run, usual))
 
 
