@@ -19,7 +19,7 @@ def test_a_state_folder_of_each_format_opens_whole(broker, start_daemon, version
     out = broker.subscribe()
     daemon = start_daemon(broker, start=False, faulty=True)
     shutil.unpack_archive(ARCHIVES / f"format{version}.zip", daemon.state)
-    daemon.fault("trainer", "raise")  # so the model in use can only be the stored one
+    daemon.fault("trainer", "raise")  # so all that it knows is what was stored
     daemon.start()
     broker.publish_all(sent := site.messages([UNSENT.stop]) + site.messages([UNSENT.stop + 1], offset={2: 9}))
 

@@ -33,7 +33,7 @@ YOUTH = 200  # readings
 OLDEST = 500.0  # steps of doubt or silence, beyond which the net is told no more
 SQUASHED = 5.0  # the bound of a feature
 TINY = 1e-15
-DRIFT_RARITY = 0.8  # in log odds: beside real slow changes, drifts are rarer than they were in teaching
+RARITY = (0.4, 0.9)  # in log odds: beside real changes, offsets and drifts are rarer than they were in teaching
 NOTICEABLE = 3.0  # units of error
 DEVIATION = 1.25  # a standard deviation, in spreads
 WEIGHTS = files(__package__) / "weights.npz"  # made by `python -m bench.teach`
@@ -223,7 +223,7 @@ def shipped() -> dict[str, Array]:
 @cache
 def _in_use() -> dict[str, Array]:
     bias = shipped()["verdict_bias"].copy()
-    bias[Fault.DRIFT] -= DRIFT_RARITY
+    bias[[Fault.OFFSET, Fault.DRIFT], 0] -= RARITY
     return shipped() | {"verdict_bias": bias}
 
 

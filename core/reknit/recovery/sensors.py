@@ -39,7 +39,8 @@ class Sensors(NamedTuple):
         blank: dict[str, Any] = {name: np.zeros(len(traits)) for name in cls._fields}
         blank |= {name: np.zeros(len(traits), bool) for name in ("bursty", "held", "signed", "trusted", "leapt")}
         blank |= {
-            name: np.zeros(len(traits), np.int64) for name in ("fault", "doubts", "heard", "trained_on", "astray", "agreed")
+            name: np.zeros(len(traits), np.int64)
+            for name in ("fault", "doubts", "heard", "trained_on", "astray", "agreed")
         }
         blank["plausible"] = np.tile([[-np.inf], [np.inf]], len(traits))
         sensors = cls(**blank | {"id": first_id + np.arange(len(traits)), "place": np.zeros((2, len(traits)))})

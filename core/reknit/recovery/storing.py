@@ -1,5 +1,6 @@
 """A network as two trees of arrays: facts, which every later release must open, and the model, which is a cache."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from reknit.recovery.network import Recovery
 from reknit.recovery.records import Fault
 from reknit.recovery.sensors import Sensors
 
-LAYOUT = 1  # of a stored model; raise it when its meaning changes and the filter's weights do not
+LAYOUT = 1  # of a stored model; raise it when its meaning changes, though its fields and the weights do not
 WARM_UP, FAULT_WARM_UP = 96, 2  # the believed readings that a new filter is run over, and then those of an open fault
 COUNTERS = ("step", "first_time")
 SENSOR_FACTS = ("id", "trusted", "drift", "agreed")
 
 
 def model_version() -> bytes:
-    return f"{LAYOUT}-{filter.fingerprint()}".encode()
+    fields = repr([kind._fields for kind in (Sensors, filter.State, Block, Memory, Reference)])
+    return f"{LAYOUT}-{zlib.crc32(fields.encode())}-{filter.fingerprint()}".encode()
 
 
 def facts_of(recovery: Recovery) -> State:
