@@ -108,7 +108,7 @@ def test_real_messages_come_out_once_with_their_gaps_filled():
         (it.device, it.time, it.value) for it in readings
     )
     for part in (out, [result for result in out if result.time <= times[12000]]):  # the first sunrise is among those
-        assert sum(result.status in (Status.REPAIRED, Status.SUSPECT) for result in part) < 0.01 * len(part)
+        assert sum(result.value != result.raw for result in part) < 0.01 * len(part)
     for device in {reading.device for reading in readings}:
         first_day = [result.time for result in results if result.device == device and result.time <= times[12000]]
         intervals = np.diff(first_day[100:]) / SECOND

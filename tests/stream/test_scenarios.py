@@ -134,6 +134,7 @@ def test_a_sensor_that_was_moved_is_believed_when_the_operator_says_so():
     moved = [rig.run(1, change={"e": rig.truth("e") + 15}) for _ in range(5)]
     assert rig.of("e", moved[-1])[0].status is Status.SUSPECT
     rig.engine.command("trust", "e")
+    rig.collect()
     assert (rig.events[-1].status, rig.events[-1].cause) == ("suspect", "trusted")
     after = [rig.run(1, change={"e": rig.truth("e") + 15})[-1] for _ in range(20)]
     assert {result.status for result in after} == {Status.OK}

@@ -22,8 +22,9 @@ GROWTH, SPARING_GROWTH = 1.4, 2.0  # of the history, from one training to the ne
 HOUR = DAY // 24
 MANY = 1000  # sensors in a process, from which its networks keep less and train less often
 CONVICTION = 0.5  # the chance of being sound, below which a reading is flagged
+BLACKOUT = 1.5  # widens the interval when all sensors are silent, where the filter's own holds too few
 SEASONED = DAY // 4  # after which a network has shown something of its range
-SCORE_MEMORY = 20_000  # readings
+SCORE_MEMORY, SCORED_FROM = 20_000, 64  # readings: of the network, and of a sensor, whose spread is unknown before
 
 
 class Judgement(NamedTuple):
@@ -118,7 +119,9 @@ class Recovery:
         sensors, old, correction = self.sensors, self.filter, self._correction(column)
         readings, origin = column - correction, self._origin(column)
         y = (readings - origin).astype(np.float32)
-        gross = rulings.gross(old, sensors, y, time - self.first_time > SEASONED)
+        believed = sensors.bursty | sensors.trusted | (sensors.grace > 0)
+        wild = rulings.wild(old, sensors, y) & ~believed
+        gross, y[wild] = wild | rulings.gross(old, sensors, y, time - self.first_time > SEASONED), np.nan
         evidence = np.where((sensors.fault > 0) | gross, np.nan, values - correction)
         views, memories = filter.unaided(self.size), []
         for coder in self.coders:
@@ -128,20 +131,23 @@ class Recovery:
             views[:, members] = channels
             memories.append(memory)
 
-        believed = sensors.bursty | sensors.trusted
         if not column.all():
             believed |= rulings.resting(old, sensors, column, y, views)
         state, out = filter.run(old, y, views, np.where(believed, 1, -1 * gross))
         doubted = ((out.sound < CONVICTION) & rulings.harmful(old, y, out.repair)) * (out.logits[1:].argmax(axis=0) + 1)
-        faults, expected = doubted, np.where(doubted > 0, out.repair, out.expected)
+        doubted[(doubted == Fault.DRIFT) & (sensors.doubts > rulings.LONG_DOUBT)] = Fault.OFFSET  # it has levelled off
+        expected = np.asarray(np.where(doubted > 0, out.repair, out.expected))
+        faults = doubted = doubted + wild * Fault.OFFSET
         if (unseen := ~seen & (sensors.fault > 0) & (sensors.fault != Fault.STUCK)).any():
             carried = old.mended + views[CHANGE]  # a repair goes on without a jolt, as the fills follow it
             state.mended[unseen] = expected[unseen] = (carried + PULL * (expected - carried))[unseen]
         if sensors.drift.any():
             drifting = seen & (sensors.drift != 0) & (doubted == 0) & ~sensors.trusted
             faults, expected = doubted + drifting * Fault.DRIFT, np.where(drifting, y, expected) - sensors.drift
-        numbers = np.array([expected, expected, expected - out.below, expected + out.above]) + origin
-        np.copyto(numbers[1], readings + (out.denoised - y), where=seen)
+        width = BLACKOUT if self.size > 1 and np.isnan(values).all() else 1
+        numbers = np.array([expected, expected, expected - width * out.below, expected + width * out.above]) + origin
+        numbers = np.minimum(np.maximum(numbers, sensors.plausible[0]), sensors.plausible[1])
+        np.copyto(numbers[1], readings + (out.denoised - y), where=y == y)
         if self.estimator == "paper":
             from reknit.recovery.paper import use_dictionary_alone
 
@@ -164,6 +170,8 @@ class Recovery:
         if not sensors.trusted.any():
             return sensors.correction
         move = column - sensors.correction - (sensors.latest - sensors.drift)
+        known = self.filter.offset + sensors.drift  # which leaves out this step's true change
+        move = np.where(np.abs(move - known) < np.abs(known) / 2, known, move)
         moved = sensors.trusted & (self.filter.count > 0) & (np.abs(move) > filter.NOTICEABLE * self.filter.unit)
         return sensors.correction + np.where(moved, move, 0)
 
@@ -172,7 +180,9 @@ class Recovery:
         judged, sensors, seen = self._judge(column, time, holds), self.sensors, column == column
         self._score(column, judged)
         if judged.doubted.any():
-            leap = np.abs(judged.state.raw - self.filter.raw) > rulings.LEAP * self.filter.spread
+            leap = (
+                np.abs(column - judged.correction - judged.origin - self.filter.raw) > rulings.LEAP * self.filter.spread
+            )
             np.copyto(sensors.leapt, leap, where=sensors.fault == 0)
         self.filter, self._judged, self.step = judged.state, None, self.step + 1
         self.first_time, sensors.origin[:] = self.first_time or time, judged.origin
@@ -181,6 +191,7 @@ class Recovery:
             coder.commit(memory, self.step)
         np.copyto(sensors.fault, judged.doubted, where=seen)
         sensors.doubts[:] = (sensors.doubts + seen) * (sensors.fault > 0)
+        sensors.grace[:] -= seen & (sensors.grace > 0)
         sensors.signed[:] |= (column < 0) & (judged.doubted == 0)
         known = judged.values == judged.values
         self.history.push(time, judged.values, np.where(sensors.fault, DOUBTED, HELD * (known > seen)))
@@ -201,7 +212,13 @@ class Recovery:
     def _score(self, column: Floats, judged: Judgement) -> None:
         """A believed reading is a fair test, as its estimate was made without it."""
         old, errors = self.filter, column - judged.verdicts.expected
-        fair = (errors == errors) & (judged.verdicts.fault == 0) & (old.spread > 0) & (old.age < 1)
+        fair = (
+            (errors == errors)
+            & (judged.verdicts.fault == 0)
+            & (old.spread > 0)
+            & (old.age < 1)
+            & (old.count > SCORED_FROM)
+        )
         if count := np.count_nonzero(fair):
             sums = np.abs(np.array([errors, judged.state.raw - old.raw, old.spread])[:, fair] / old.spread[fair])
             self.tally = self.tally * (SCORE_MEMORY / (SCORE_MEMORY + count)) + sums.sum(axis=1)
@@ -213,6 +230,7 @@ class Recovery:
         sensors.correction[:] = correction
         sensors.mean[trusted] -= sensors.drift[trusted]
         rulings.believe(self.filter, sensors, trusted)
+        sensors.grace[trusted] = APPRENTICESHIP
         sensors.trusted[trusted], sensors.drift[trusted], sensors.astray[trusted] = False, 0, 0
 
     def _recentre(self) -> None:
@@ -250,6 +268,7 @@ class Recovery:
         sensors, (times, values) = self.sensors, self.believed()
         self.trained_step, self.trained_time, sensors.trained_on[:] = self.step, self.history.now, sensors.heard
         sensors.plausible[:], self._judged = rulings.plausible(times, values), None
+        sensors.plausible[:, sensors.bursty] = [[-np.inf], [np.inf]]
         sound_until = np.where(sensors.drift != 0, sensors.agreed, self.history.now)
         atoms = [(coder.block.members, coder.block.dictionary) for coder in self.coders]
         recent, places = self.history.times.count, sensors.place.T.copy()

@@ -5,15 +5,16 @@ Distances are in spreads, a sensor's mean distance from its centre, beyond any e
 
 import numpy as np
 
-from reknit.arrays import Bools, Floats, Ints
+from reknit.arrays import Floats, Ints
 from reknit.recovery.coding import CHANNELS, PLACE, Coder
-from reknit.recovery.filter import CANDIDATES, State
-from reknit.recovery.records import DAY, Fault
+from reknit.recovery.filter import CANDIDATES, Array, State
+from reknit.recovery.records import APPRENTICESHIP, DAY, Fault
 from reknit.recovery.sensors import Sensors
 
+WILD, WILD_READINGS = 300.0, 16  # a reading so far off is hidden from the filter, for so many in a row
 GROSS, LEAST_READINGS = 15.0, 100  # a reading so far off is doubted whatever the others do
 FAR, MATURE = 6.0, 500  # and one that is still so far off has not recovered, once a sensor has so many readings
-OLD_READINGS, OLD_TIME, CREEP = 1000, 7 * DAY, 256  # the history that shows a range, and the last steps that do not
+OLD_READINGS, OLD_TIME, CREEP = 750, 7 * DAY, 256  # the history that shows a range, and the last steps that do not
 LONG_DOUBT = 100  # readings, after which a sensor's own last level is no evidence any more
 BAND = 4.0  # mean errors of the level view, or else spreads, within which a sensor then agrees
 LEAP = 2.0  # a first doubted reading that moved so far did not come by degrees
@@ -34,11 +35,11 @@ def plausible(times: Ints, values: Floats) -> Floats:
         return np.where(known & (most > least), [2 * least - most, 2 * most - least], [[-np.inf], [np.inf]])
 
 
-def implausible(sensors: Sensors, y: Floats) -> Bools:
+def implausible(sensors: Sensors, y: Floats) -> Array:
     return (y + sensors.origin < sensors.plausible[0]) | (y + sensors.origin > sensors.plausible[1])
 
 
-def gross(state: State, sensors: Sensors, y: Floats, seasoned: bool) -> Bools:
+def gross(state: State, sensors: Sensors, y: Floats, seasoned: bool) -> Array:
     """`seasoned` says that the network has run for some hours."""
     distance = np.minimum(np.abs(y - state.centre) - state.precedent, np.abs(y - state.mended))
     scale = state.spread + state.grain
@@ -48,13 +49,20 @@ def gross(state: State, sensors: Sensors, y: Floats, seasoned: bool) -> Bools:
     return far | implausible(sensors, y)
 
 
-def resting(state: State, sensors: Sensors, column: Floats, y: Floats, views: Floats) -> Bools:
+def wild(state: State, sensors: Sensors, y: Floats) -> Array:
+    """So far off that the filter is better not shown it, unless it goes on."""
+    scale = state.spread + state.grain + state.precedent
+    far = np.abs(y - state.mended) > WILD * scale
+    return far & (scale > 0) & (state.count >= APPRENTICESHIP) & (sensors.doubts < WILD_READINGS) if far.any() else far
+
+
+def resting(state: State, sensors: Sensors, column: Floats, y: Floats, views: Floats) -> Array:
     """It stays at zero, and no neighbour says that it should not."""
     alone = ~(views[LEVEL_DOUBT] < ALONE)
     return (column == 0) & (y == state.raw) & alone & ((sensors.fault == Fault.NONE) | (sensors.fault == Fault.STUCK))
 
 
-def harmful(state: State, y: Floats, repair: Floats) -> Bools:
+def harmful(state: State, y: Floats, repair: Floats) -> Array:
     return np.abs(y - repair) > HARMLESS * state.spread
 
 
@@ -83,7 +91,7 @@ def lapse(state: State, sensors: Sensors, views: Floats, coders: list[Coder], yo
     believe(state, sensors, doubted & (long | faded | (shared & ~sensors.leapt)))
 
 
-def believe(state: State, sensors: Sensors, chosen: Bools) -> None:
+def believe(state: State, sensors: Sensors, chosen: Array) -> None:
     """Take the last readings of some sensors for true, and such a move for one that they may make."""
     offset = (state.raw - state.mended) * chosen
     state.candidates[:] += offset

@@ -23,6 +23,7 @@ class Sensors(NamedTuple):
     origin: Floats  # of the filter's numbers
     correction: Floats  # how far it has been moved, in all the times that it was trusted
     trusted: Bools  # its next reading is to be believed
+    grace: Ints  # and so many after that, while the filter finds its new level
     fault: Ints  # the filter's verdict on its last reading
     doubts: Ints  # readings in a row that were doubted
     leapt: Bools  # its present fault began at a stroke
@@ -40,10 +41,11 @@ class Sensors(NamedTuple):
         blank |= {name: np.zeros(len(traits), bool) for name in ("bursty", "held", "signed", "trusted", "leapt")}
         blank |= {
             name: np.zeros(len(traits), np.int64)
-            for name in ("fault", "doubts", "heard", "trained_on", "astray", "agreed")
+            for name in ("grace", "fault", "doubts", "heard", "trained_on", "astray", "agreed")
         }
         blank["plausible"] = np.tile([[-np.inf], [np.inf]], len(traits))
-        sensors = cls(**blank | {"id": first_id + np.arange(len(traits)), "place": np.zeros((2, len(traits)))})
+        blank["id"], blank["place"] = first_id + np.arange(len(traits)), np.zeros((2, len(traits)))
+        sensors = cls(**blank)
         for sensor, own in enumerate(traits):
             sensors.describe(sensor, own)
         return sensors
