@@ -136,7 +136,7 @@ class Recovery:
         state, out = filter.run(old, y, views, np.where(believed, 1, -1 * gross))
         doubted = ((out.sound < CONVICTION) & rulings.harmful(old, y, out.repair)) * (out.logits[1:].argmax(axis=0) + 1)
         doubted[(doubted == Fault.DRIFT) & (sensors.doubts > rulings.LONG_DOUBT)] = Fault.OFFSET  # it has levelled off
-        expected = np.asarray(np.where(doubted > 0, out.repair, out.expected))
+        expected: filter.Array = np.where(doubted > 0, out.repair, out.expected)
         faults = doubted = doubted + wild * Fault.OFFSET
         if (unseen := ~seen & (sensors.fault > 0) & (sensors.fault != Fault.STUCK)).any():
             carried = old.mended + views[CHANGE]  # a repair goes on without a jolt, as the fills follow it
