@@ -8,7 +8,7 @@ evidence against the instrument, and is otherwise flagged.
 | missing                                          | filled, missing  | carries on from the last value          |
 | impossible                                       | repaired, range  | carries on from the last value          |
 | frozen at an ordinary value                      | repaired, stuck  | expected                                |
-| the first of a leap, from a calm periodic sensor | repaired, spike  | expected, no further than the last value |
+| the first of a leap, from a calm periodic sensor | repaired, spike  | expected, or else the last reading      |
 | unexpected in any other way                      | suspect          | raw                                     |
 | sound                                            | ok               | raw                                     |
 

@@ -172,7 +172,7 @@ class Judge:
         for other in self.matrix.rows:
             least, most = other.screen.least, other.screen.most
             margin = USUAL_MARGIN * (most - least)
-            if other.quantity == sensor.quantity and least - margin <= standing.last <= most + margin:
+            if other.network == sensor.network and least - margin <= standing.last <= most + margin:
                 return True
         return False
 
