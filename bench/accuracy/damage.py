@@ -13,7 +13,7 @@ def gaps(true, random):
     kinds = np.where(random.random(true.shape) < 0.05, "dropout", "").astype("U8")
     for start, sensor in np.argwhere(random.random(true.shape) < 0.002):
         kinds[start : start + random.integers(8, 72), sensor] = "outage"
-    for start in np.flatnonzero(random.random(steps) < 0.008):
+    for start in np.flatnonzero(random.random(steps) < 0.02):
         group = random.permutation(sensors)[: sensors if random.random() < 0.4 else sensors // 3]
         kinds[start : start + random.integers(2, 16), group] = "group"
     return kinds
